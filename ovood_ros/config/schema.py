@@ -1,0 +1,120 @@
+"""Every key, with its default, its limits and its description."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from ovood_ros.config.node import NodeConfig
+from ovood_ros.config.section import Section
+from ovood_ros.config.vehicle import CameraConfig, HealthConfig, TrackingConfig
+from ovood_ros.detectors import DETECTORS
+from ovood_ros.errors import suggest
+from ovood_ros.prompts.parsing import parse_prompts
+
+MAX_CAMERAS = 16
+LIVE_KEYS = ("prompts", "threshold")
+"""What may change on a running pipeline."""
+
+Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
+
+
+class DetectorConfig(Section):
+    name: str = "owlvit"
+    """The model family."""
+    weights: str = ""
+    """A hub name or a local path; empty for the family's default. `random` makes full-size
+    random weights, which are good for timing only."""
+    revision: str = ""
+    """Of weights from the hub; empty for the pinned one, or `main` for other weights."""
+
+    @field_validator("name")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name.lower() not in DETECTORS:
+            raise ValueError(f"unknown detector '{name}'; {suggest(name, DETECTORS)}")
+        return name.lower()
+
+
+class ViewsConfig(Section):
+    side_px: int = Field(768, ge=0, le=2048, multiple_of=32)
+    """The whole frame is seen at its own aspect ratio, with this long side. 0: the model's own
+    preprocessing."""
+    zoom: bool = True
+    """Also look closely at the far road."""
+    flip: bool = False
+    """Also look at the mirror image (test-time augmentation)."""
+    rotations_deg: list[float] = Field([], max_length=8)
+    """Also look at the frame turned by each of these angles (test-time augmentation)."""
+
+
+class Config(CameraConfig):
+    detector: DetectorConfig = DetectorConfig()
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    """`auto` (a GPU if there is one), `cpu`, `cuda` or `cuda:N`."""
+    precision: Precision = "auto"
+    """`auto` follows the processor's features. Boxes are always computed in float32."""
+    fast: bool = True
+    """Use CUDA graphs, fused kernels and reduced precision, if they pass the warm-up check."""
+    prompts: list[str] = ["animals", "objects on road"]
+    """Entries `[learned:]VALUE[:WEIGHT]`; a negative weight marks background."""
+    combine: Literal["max", "mean", "joint"] = "max"
+    """`max`: the best prompt wins. `mean`: the paper's ensemble, a weighted mean over separate
+    passes. `joint`: its baseline, all prompts in one pass."""
+    threshold: float = Field(0.05, ge=0, le=1)
+    """The least score of a hazard."""
+    rank_below_threshold: bool = True
+    """Candidates under the threshold count towards AP. The paper leaves them out."""
+    nms_iou: float = Field(0.3, gt=0, le=1)
+    """Boxes that overlap by more than this are one object."""
+    views: ViewsConfig = ViewsConfig()
+    tracking: TrackingConfig = TrackingConfig()
+    health: HealthConfig = HealthConfig()
+    node: NodeConfig = NodeConfig()
+    cameras: list[str] = Field([], max_length=MAX_CAMERAS)
+    """Names of several cameras. `camera.<name>.<key>` overrides a camera key for one of them."""
+    camera: dict[str, CameraConfig] = {}
+
+    @field_validator("device", mode="before")
+    @classmethod
+    def _in_any_case(cls, device: Any) -> Any:
+        return device.lower() if isinstance(device, str) else device
+
+    @field_validator("prompts")
+    @classmethod
+    def _parse(cls, prompts: list[str]) -> list[str]:
+        parse_prompts(prompts)
+        return prompts
+
+    @model_validator(mode="before")
+    @classmethod
+    def _cameras_inherit(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or not isinstance(values.get("camera", {}), dict):
+            return values
+        names = values.get("cameras") or []
+        shared = {key: values[key] for key in CameraConfig.model_fields if key in values}
+        own = {str(name): {} for name in (names if isinstance(names, list) else [names]) if name}
+        own.update(values.get("camera", {}))
+        return {**values, "camera": {name: merged(shared, keys) for name, keys in own.items()}}
+
+    @model_validator(mode="after")
+    def _cameras_are_named(self) -> Config:
+        for name in self.cameras:
+            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) or self.cameras.count(name) > 1:
+                raise ValueError(f"cameras: '{name}' must be unique, of letters, digits and _")
+        if stray := sorted(self.camera.keys() - set(self.cameras)):
+            raise ValueError(f"camera.{stray[0]} is set, but '{stray[0]}' is not in cameras")
+        return self
+
+    def of_camera(self, name: str = "") -> CameraConfig:
+        """The settings of a named camera, or without a name those of the only one."""
+        return self.camera[name] if name else self
+
+
+def merged(base: Any, top: Any) -> Any:
+    """Nested dictionaries, one laid over the other."""
+    if not (isinstance(base, dict) and isinstance(top, dict)):
+        return top
+    return {**base, **{key: merged(base.get(key), value) for key, value in top.items()}}

@@ -1,0 +1,106 @@
+"""The one detections type: parallel arrays with a row for each box."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Pixels = NDArray[np.uint8]
+
+NO_TRACK = -1
+
+
+class Fate(IntEnum):
+    """What became of a candidate. Files hold the lower-case name."""
+
+    PUBLISHED = 0
+    BELOW_THRESHOLD = 1
+    OFF_ROAD = 2
+    ROAD_USER = 3
+    BACKGROUND = 4
+    """A background prompt describes it better."""
+    IGNORED = 5
+    """It lies in one of the camera's ignore polygons."""
+    UNCONFIRMED = 6
+    """Its track has too little evidence so far."""
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Boxes in source pixels. Stages mark rows; only duplicates of one object are removed."""
+
+    boxes_xyxy: Floats
+    """(N, 4)"""
+    scores: Floats
+    """(N,) after every filter; 0 for a box that a filter ruled out."""
+    raw_scores: Floats
+    """(N,) as the prompts gave them, before any filter."""
+    labels: NDArray[np.object_]
+    """(N,) the winning prompt."""
+    fates: NDArray[np.uint8]
+    """(N,) values of `Fate`."""
+    track_ids: NDArray[np.int64]
+    """(N,) `NO_TRACK` where there is none."""
+    positions_m: Floats
+    """(N, 3) the point on the ground, in the camera's optical frame; NaN where unknown."""
+    covariances_m2: Floats
+    """(N, 3, 3) of the position; NaN where unknown."""
+
+    @classmethod
+    def of(cls, boxes_xyxy: ArrayLike, scores: ArrayLike, labels: ArrayLike) -> Detections:
+        """Fresh candidates, published until a stage says otherwise."""
+        values = np.asarray(scores, np.float32)
+        count = len(values)
+        return cls(
+            boxes_xyxy=np.asarray(boxes_xyxy, np.float32).reshape(count, 4),
+            scores=values,
+            raw_scores=values,
+            labels=np.asarray(labels, object),
+            fates=np.full(count, Fate.PUBLISHED, np.uint8),
+            track_ids=np.full(count, NO_TRACK, np.int64),
+            positions_m=np.full((count, 3), np.nan, np.float32),
+            covariances_m2=np.full((count, 3, 3), np.nan, np.float32),
+        )
+
+    @classmethod
+    def empty(cls) -> Detections:
+        return cls.of([], [], [])
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Detections]) -> Detections:
+        if not parts:
+            return cls.empty()
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS))
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, rows: slice | Sequence[int] | NDArray[Any]) -> Detections:
+        return Detections(*(getattr(self, name)[rows] for name in _COLUMNS))
+
+    def with_fate(self, *fates: Fate) -> Detections:
+        wanted = np.zeros(len(Fate), bool)
+        wanted[list(fates)] = True
+        return self[wanted[self.fates]]
+
+    def best_first(self) -> Detections:
+        return self[np.argsort(-self.scores, kind="stable")]
+
+    def marked(self, rows: NDArray[np.bool_], fate: Fate) -> Detections:
+        return replace(self, fates=np.where(rows, np.uint8(fate), self.fates))
+
+    def scaled(self, factors: ArrayLike, threshold: float, fate: Fate) -> Detections:
+        """Multiply the scores; a box that this takes under the threshold or to 0 gets `fate`."""
+        scores = self.scores * np.asarray(factors, np.float32)
+        lost = (self.fates == Fate.PUBLISHED) & (scores < threshold)
+        ruled_out = (scores == 0) & (self.scores > 0)
+        return replace(self, scores=scores).marked(lost | ruled_out, fate)
+
+
+_COLUMNS = tuple(field.name for field in fields(Detections))

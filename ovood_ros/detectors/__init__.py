@@ -1,0 +1,42 @@
+"""The registry of detectors. A model's module, and torch with it, is imported when it is loaded."""
+
+from __future__ import annotations
+
+import importlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from types import ModuleType
+
+    from ovood_ros.config.schema import DetectorConfig
+    from ovood_ros.detectors.protocol import Detector
+
+
+@dataclass(frozen=True)
+class Entry:
+    module: str
+    """Under `ovood_ros.detectors`; it has `load(config: DetectorConfig) -> Detector`."""
+    weights: str
+    """The default: a hub name or a file name."""
+    revision: str = "main"
+    """Of the default weights."""
+    embeds: bool = False
+    """It is an `EmbeddingDetector`."""
+
+
+DETECTORS = {
+    "owlvit": Entry(
+        "owl", "google/owlvit-base-patch32", "cbc355fb364588351c5d51c7f74465e8e7ec6f72", embeds=True
+    ),
+}
+
+
+def module_of(name: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{DETECTORS[name].module}")
+
+
+def load_detector(config: DetectorConfig) -> Detector:
+    """The detector in float32 on the CPU, ready for `set_runtime`."""
+    detector: Detector = module_of(config.name).load(config)
+    return detector

@@ -1,0 +1,99 @@
+"""What goes into the pipeline, and what comes out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+
+from ovood_ros.detections import Detections, Fate, Floats, Pixels
+from ovood_ros.errors import FrameError
+
+MAX_PIXELS = 64_000_000
+MIN_SIDE_PX = 16
+
+
+def check_size(width: int, height: int) -> None:
+    """Refuse a frame by its size alone, so that decoders can ask before they allocate."""
+    if width * height > MAX_PIXELS:
+        raise FrameError(f"a {width}x{height} frame is over the limit of {MAX_PIXELS:,} pixels")
+    if min(width, height) < MIN_SIDE_PX:
+        raise FrameError(f"a {width}x{height} frame is under the limit of {MIN_SIDE_PX} px a side")
+
+
+@dataclass(frozen=True)
+class Frame:
+    rgb: Pixels
+    """(height, width, 3)"""
+    stamp_ns: int = 0
+
+    def __post_init__(self) -> None:
+        rgb = self.rgb
+        if not isinstance(rgb, np.ndarray):
+            raise FrameError(f"a frame must be a NumPy array, not {type(rgb).__name__}")
+        if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3:
+            raise FrameError(
+                f"a frame must be uint8 RGB, (height, width, 3), not {rgb.dtype} {rgb.shape}"
+            )
+        check_size(*self.size_wh)
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        return self.rgb.shape[1], self.rgb.shape[0]
+
+
+class Fault(str, Enum):
+    """Why a frame cannot be trusted to show that the road is clear."""
+
+    UNDECODABLE = "undecodable"
+    BLACK = "black"
+    BLANK = "blank"
+    FROZEN = "frozen"
+    SMEARED = "smeared"
+    NON_FINITE = "non_finite"
+    INFERENCE_FAILED = "inference_failed"
+
+
+class Notice(str, Enum):
+    """Something is off, but the frame's result holds."""
+
+    ROAD_LOST = "road_lost"
+    ODD_STAMP = "odd_stamp"
+
+
+@dataclass(frozen=True)
+class Road:
+    probability: Floats
+    """(rows, columns) in 0..1, at any resolution; it spans the whole frame."""
+    confidence: float = 1.0
+
+
+@dataclass(frozen=True)
+class Result:
+    candidates: Detections = field(default_factory=Detections.empty)
+    """The best hazard candidates, best first, each with its fate."""
+    road_users: Detections = field(default_factory=Detections.empty)
+    road: Road | None = None
+    faults: tuple[Fault, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    timings_ms: dict[str, float] = field(default_factory=dict)
+    """Per stage, and their sum under `total`. Frames of one batch share their timings."""
+
+    @property
+    def hazards(self) -> Detections:
+        return self.candidates.with_fate(Fate.PUBLISHED)
+
+    @property
+    def ranked(self) -> Detections:
+        """What average precision is taken over: the candidates that no filter ruled out."""
+        return self.candidates[self.candidates.scores > 0]
+
+    @property
+    def trusted(self) -> bool:
+        return not self.faults
+
+    @property
+    def publishable(self) -> bool:
+        """An empty message says "the road is clear", which only a trusted frame may say."""
+        return self.trusted or len(self.hazards) > 0

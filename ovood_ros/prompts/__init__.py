@@ -1,0 +1,1 @@
+"""Prompts: their syntax, and how their scores become one."""

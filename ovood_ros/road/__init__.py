@@ -1,0 +1,1 @@
+"""Where the road is, and the filter that holds boxes against it."""

@@ -1,0 +1,1 @@
+"""Device, precision, CUDA graphs, kernels and weights."""

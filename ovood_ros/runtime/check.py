@@ -1,0 +1,63 @@
+"""The warm-up check: a fast path runs only if it agrees with the plain one."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from ovood_ros.detections import Pixels
+from ovood_ros.detectors.protocol import Detector, Proposals, View
+from ovood_ros.runtime.device import Runtime
+
+logger = logging.getLogger(__name__)
+
+TOP = 20
+MAX_BOX_SHIFT = 0.02
+MAX_LOGIT_SHIFT = 0.5
+
+
+def probe_picture(size_wh: tuple[int, int]) -> Pixels:
+    """Coloured blocks on a noisy gradient: always the same, with something to find."""
+    random = np.random.default_rng(0)
+    width, height = size_wh
+    rgb = np.linspace(190, 70, height).astype(np.uint8)[:, None, None]
+    rgb = rgb + random.integers(0, 12, (height, width, 3), np.uint8)
+    for x, y, side in random.uniform((0, 0.3, 0.03), (0.9, 0.9, 0.12), (8, 3)):
+        top, left, side_px = int(y * height), int(x * width), int(side * height)
+        rgb[top : top + side_px, left : left + side_px] = random.integers(0, 256, 3)
+    return rgb
+
+
+def disagreement(plain: Proposals, fast: Proposals) -> str:
+    """How the best boxes differ, or "" if they agree. Rows may come in another order."""
+    if not (np.isfinite(fast.scores).all() and np.isfinite(fast.boxes_xyxy).all()):
+        return "its output is not finite"
+    best = np.argsort(-plain.scores[0])[:TOP]
+    shifts = np.abs(plain.boxes_xyxy[0][best, None] - fast.boxes_xyxy[0]).max(axis=2)
+    scores = np.clip([plain.scores[0][best], fast.scores[0][shifts.argmin(axis=1)]], 1e-6, 1 - 1e-6)
+    logits = np.log(scores / (1 - scores))
+    if (shift := np.median(shifts.min(axis=1))) > MAX_BOX_SHIFT:
+        return f"boxes move by {shift:.1%} of the view"
+    if (shift := np.median(np.abs(logits[0] - logits[1]))) > MAX_LOGIT_SHIFT:
+        return f"logits move by {shift:.2f}"
+    return ""
+
+
+def start_checked(detector: Detector, runtime: Runtime, views: Sequence[View], text: str) -> str:
+    """Put the detector on `runtime`, or on the plain one if that fails; then say why."""
+
+    def run(chosen: Runtime) -> list[Proposals]:
+        detector.set_runtime(chosen)
+        return detector.detect(detector.encode_views(views), detector.encode_prompts([text]))
+
+    plain = run(runtime.plain())
+    if runtime == runtime.plain():
+        return ""
+    try:
+        reason = next(filter(None, map(disagreement, plain, run(runtime))), "")
+    except Exception as error:  # Whatever breaks a kernel or a capture, the plain path still works.
+        reason = f"{type(error).__name__}: {error}".partition("\n")[0]
+    if reason:
+        logger.warning("the fast path fails its check (%s); the plain float32 path runs", reason)
+        detector.set_runtime(runtime.plain())
+    return reason

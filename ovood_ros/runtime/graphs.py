@@ -1,0 +1,54 @@
+"""Replays a function of tensors as a CUDA graph, one for each set of input shapes."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+
+import torch
+from torch import Tensor
+
+MAX_GRAPHS = 32
+
+
+class _Capture:
+    def __init__(
+        self,
+        function: Callable[..., Sequence[Tensor]],
+        inputs: Sequence[Tensor],
+        stream: torch.cuda.Stream,
+        pool: tuple[int, int],
+    ) -> None:
+        self.inputs = [tensor.clone() for tensor in inputs]
+        # A first call allocates workspaces and compiles kernels, which a capture forbids.
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            function(*self.inputs)
+        torch.cuda.current_stream().wait_stream(stream)
+        self.graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(self.graph, pool, stream, capture_error_mode="thread_local"):
+            self.outputs = function(*self.inputs)
+
+
+class Graphed:
+    """`function` may not wait for the device. The outputs are copies, so they stay valid."""
+
+    def __init__(self, function: Callable[..., Sequence[Tensor]], device: torch.device) -> None:
+        self._function = function
+        self._device = device
+        self._captures: OrderedDict[Hashable, _Capture] = OrderedDict()
+        self._stream = torch.cuda.Stream(device)
+        # One pool serves all graphs, since outputs are copied before another graph runs.
+        self._pool = torch.cuda.graph_pool_handle()
+
+    def __call__(self, *inputs: Tensor) -> list[Tensor]:
+        key = tuple((tensor.shape, tensor.dtype) for tensor in inputs)
+        with torch.cuda.device(self._device):
+            if key not in self._captures:
+                self._captures[key] = _Capture(self._function, inputs, self._stream, self._pool)
+                if len(self._captures) > MAX_GRAPHS:
+                    self._captures.popitem(last=False)
+            self._captures.move_to_end(key)
+            capture = self._captures[key]
+            for static, tensor in zip(capture.inputs, inputs, strict=True):
+                static.copy_(tensor)
+            capture.graph.replay()
+            return [tensor.clone() for tensor in capture.outputs]

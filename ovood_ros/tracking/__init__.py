@@ -1,0 +1,1 @@
+"""Identity over time, and position on the ground."""

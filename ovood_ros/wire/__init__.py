@@ -1,0 +1,1 @@
+"""Image decoding and message filling, for rclpy and rosbags messages alike."""
