@@ -5,6 +5,8 @@
     fast: false
     prompts: ["objects on road"]
     combine: mean
+    calibrate: false
+    road_users: [""]
     threshold: 0.02
     nms_iou: 0.5
     views.side_px: 0

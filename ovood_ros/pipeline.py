@@ -94,6 +94,7 @@ class Pipeline:
         found = Detections.concatenate(
             [self._combine(v.in_source(p)) for v, p in zip(sight.views, proposals, strict=True)]
         )
+        found = found[found.scores > 0]
         found = found[nms(found.boxes_xyxy, found.scores, config.nms_iou)]
         found = found.marked(found.scores < config.threshold, Fate.BELOW_THRESHOLD)
         if not config.rank_below_threshold:
@@ -164,4 +165,5 @@ class Pipeline:
             "precision": runtime.precision,
             "fast": runtime.fast,
             "fallback": self.fallback,
+            "fitted_frames": [],
         }

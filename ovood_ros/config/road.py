@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from ovood_ros.config.section import Polygon, Section
 
-RoadSource = Literal["none", "polygon", "prompt", "mask"]
+RoadSource = Literal["learned", "none", "polygon", "prompt", "mask"]
 
 
 class RoadConfig(Section):

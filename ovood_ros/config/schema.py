@@ -63,6 +63,11 @@ class Config(CameraConfig):
     combine: Literal["max", "mean", "joint"] = "max"
     """`max`: the best prompt wins. `mean`: the paper's ensemble, a weighted mean over separate
     passes. `joint`: its baseline, all prompts in one pass."""
+    calibrate: bool = True
+    """Put the scores of text prompts on the scale of the learned one, so that one threshold
+    serves all. Off: the model's raw scores."""
+    road_users: list[str] = []
+    """What goes to `~/road_users`."""
     threshold: float = Field(0.05, ge=0, le=1)
     """The least score of a hazard."""
     rank_below_threshold: bool = True
