@@ -1,0 +1,33 @@
+# What became of one frame. There is one for each frame that the node takes up, failed or not.
+
+# The image's own header.
+std_msgs/Header header
+
+# Whether the frame can show that the road is clear: true if there is no fault.
+bool trusted
+# undecodable, black, blank, frozen, smeared, non_finite, inference_failed
+string[] faults
+# The result holds in spite of these: road_lost, odd_stamp
+string[] notices
+# Why decoding or inference failed; else empty.
+string error
+
+# The pipeline's stages and their times; the stage "total" is their sum.
+string[] stages
+float64[] stages_ms
+# From the image's arrival in the node until its hazards were published.
+float64 latency_ms
+
+# This camera's frames since the node was configured, this one included.
+# A dropped frame gave way to a newer one. A failed one could not be decoded or inferred.
+uint64 processed
+uint64 dropped
+uint64 failed
+
+# The whole result. Filled only with the parameter node.full_status.
+Candidates candidates
+Candidates road_users
+# The probability of road, row by row over the whole frame; empty where the road is unknown.
+float32[] road
+uint32 road_columns
+float64 road_confidence

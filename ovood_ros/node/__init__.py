@@ -1,0 +1,1 @@
+"""The ROS node and its live replayer: the only importers of rclpy. Wiring, no perception."""
