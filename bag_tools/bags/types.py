@@ -1,0 +1,78 @@
+"""The message types that are known without a definition in the bag."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.interfaces import Nodetype
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+import ovood_ros
+
+FOREIGN = {
+    "vision_msgs/msg/Point2D": "float64 x; float64 y",
+    "vision_msgs/msg/Pose2D": "Point2D position; float64 theta",
+    "vision_msgs/msg/BoundingBox2D": "Pose2D center; float64 size_x; float64 size_y",
+    "vision_msgs/msg/ObjectHypothesis": "string class_id; float64 score",
+    "vision_msgs/msg/ObjectHypothesisWithPose": (
+        "ObjectHypothesis hypothesis; geometry_msgs/PoseWithCovariance pose"
+    ),
+    "vision_msgs/msg/Detection2D": (
+        "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox2D bbox; string id"
+    ),
+    "vision_msgs/msg/Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": (
+        "std_msgs/Header header; int32 width; int32 height; string encoding; uint64 pts;"
+        " uint8 flags; bool is_bigendian; uint8[] data"
+    ),
+    "foxglove_msgs/msg/CompressedVideo": (
+        "builtin_interfaces/Time timestamp; string frame_id; uint8[] data; string format"
+    ),
+}
+_DTYPES = {"byte": "int8", "char": "uint8"}
+_BLANKS = {"string": "", "bool": False, "float32": 0.0, "float64": 0.0}
+
+
+def own_definitions() -> dict[str, str]:
+    """Both builds install `msg/` as `ovood_ros/interfaces`; a checkout has it at its root."""
+    package = Path(ovood_ros.__file__).resolve().parent
+    installed = package / "interfaces"
+    folder = installed if installed.is_dir() else package.parent / "msg"
+    return {f"ovood_ros/msg/{path.stem}": path.read_text("utf-8") for path in folder.glob("*.msg")}
+
+
+@functools.cache
+def typestore() -> Typestore:
+    store = get_typestore(Stores.ROS2_JAZZY)
+    foreign = {name: fields.replace("; ", "\n") for name, fields in FOREIGN.items()}
+    for name, text in (foreign | own_definitions()).items():
+        store.register(get_types_from_msg(text, name))
+    return store
+
+
+def message(msgtype: str, **values: Any) -> Any:
+    """A message whose other fields are blank, as rclpy makes them."""
+    store = typestore()
+    fields = store.fielddefs[msgtype][1]
+    blanks = {name: _blank(*kind) for name, kind in fields if name not in values}
+    return store.types[msgtype](**blanks, **values)
+
+
+def _blank(node: Nodetype, detail: Any) -> Any:
+    if node == Nodetype.NAME:
+        return message(detail)
+    if node == Nodetype.BASE:
+        return _BLANKS.get(detail[0], 0)
+    (item_node, item), length = detail
+    length = length if node == Nodetype.ARRAY else 0
+    if item_node == Nodetype.BASE and item[0] != "string":
+        return np.zeros(length, _DTYPES.get(item[0], item[0]))
+    return [_blank(item_node, item) for _ in range(length)]
+
+
+def header(stamp_ns: int, frame_id: str) -> Any:
+    sec, nanosec = divmod(stamp_ns, 10**9)
+    stamp = message("builtin_interfaces/msg/Time", sec=sec, nanosec=nanosec)
+    return message("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)

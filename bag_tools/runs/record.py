@@ -1,0 +1,144 @@
+"""`frames.jsonl`: one line of JSON for each frame. Everything else in a run derives from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic_core import from_json, to_json
+
+from ovood_ros.detections import NO_TRACK, Detections, Fate, Floats
+from ovood_ros.errors import InputError
+from ovood_ros.frames import Fault, Notice, Result
+
+VERSION = 1
+_FATE_NAMES = [fate.name.lower() for fate in Fate]
+_FATES = {name: value for value, name in enumerate(_FATE_NAMES)}
+_NOTHING = Detections.empty()
+
+
+@dataclass(frozen=True)
+class FrameRecord:
+    source: str
+    """The source's name, which is unique in its run."""
+    index: int
+    """Counts all frames of the source from 0, also those that a selection left out."""
+    name: str = ""
+    """Of a still image: its file's stem."""
+    stamp_ns: int = 0
+    """From the image's header."""
+    time_ns: int = 0
+    """Record time, since the start of the recording."""
+    frame_id: str = ""
+    size_wh: tuple[int, int] = (0, 0)
+    fingerprint: str = ""
+    error: str = ""
+    """Why the frame could not be decoded or processed."""
+    result: Result = field(default_factory=Result)
+    """Without its road mask."""
+
+    @property
+    def image_id(self) -> str | int:
+        return self.name or self.index
+
+    @property
+    def failed(self) -> bool:
+        """The detector gave no answer for this frame."""
+        return not _FAILURES.isdisjoint(self.result.faults)
+
+    @property
+    def status(self) -> str:
+        return "failed" if self.failed else "ok" if self.result.trusted else "untrusted"
+
+    def to_line(self) -> bytes:
+        result = self.result
+        line = {
+            "version": VERSION,
+            **{key: getattr(self, key) for key in _PLAIN},
+            "size_wh": self.size_wh,
+            "status": self.status,
+            "faults": result.faults,
+            "notices": result.notices,
+            "timings_ms": {stage: round(ms, 3) for stage, ms in result.timings_ms.items()},
+            "candidates": _columns(result.candidates),
+            "road_users": _columns(result.road_users),
+        }
+        return to_json(line, inf_nan_mode="null") + b"\n"
+
+    @classmethod
+    def from_line(cls, text: bytes) -> FrameRecord:
+        line = from_json(text)
+        check_version(line["version"], "the record")
+        result = Result(
+            candidates=_detections(line["candidates"]),
+            road_users=_detections(line["road_users"]),
+            faults=tuple(map(Fault, line["faults"])),
+            notices=tuple(map(Notice, line["notices"])),
+            timings_ms=line["timings_ms"],
+        )
+        width, height = line["size_wh"]
+        return cls(**{key: line[key] for key in _PLAIN}, size_wh=(width, height), result=result)
+
+
+_PLAIN = ("source", "index", "name", "stamp_ns", "time_ns", "frame_id", "fingerprint", "error")
+_FAILURES = frozenset({Fault.UNDECODABLE, Fault.NON_FINITE, Fault.INFERENCE_FAILED})
+
+
+def check_version(version: int, what: object) -> None:
+    if version > VERSION:
+        raise InputError(f"{what} has format version {version}; this ovood reads up to {VERSION}")
+
+
+def read_records(path: Path) -> Iterator[FrameRecord]:
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                record = FrameRecord.from_line(line)
+            except (ValueError, KeyError, TypeError, InputError) as error:
+                raise InputError(f"{path}, line {number}, cannot be read: {error}") from None
+            yield record
+
+
+def exact(values: Floats) -> Any:
+    """Lists of the shortest decimals that read back as the same float32."""
+    return values.astype(np.float32).astype(str).astype(float).tolist()
+
+
+def _columns(detections: Detections) -> dict[str, Any]:
+    """Columns that say nothing are left out, and so are the rows of unknown positions."""
+    if not len(detections):
+        return {}
+    columns = {
+        "boxes_xyxy": detections.boxes_xyxy.astype(float).round(2).tolist(),
+        "scores": exact(detections.scores),
+        "labels": detections.labels.tolist(),
+        "fates": [_FATE_NAMES[fate] for fate in detections.fates.tolist()],
+    }
+    if (detections.raw_scores != detections.scores).any():
+        columns["raw_scores"] = exact(detections.raw_scores)
+    if (detections.track_ids != NO_TRACK).any():
+        columns["track_ids"] = detections.track_ids.tolist()
+    placed = np.isfinite(detections.positions_m).all(axis=1) & (detections.fates == Fate.PUBLISHED)
+    if placed.any():
+        columns["placed"] = np.flatnonzero(placed).tolist()
+        columns["positions_m"] = exact(detections.positions_m[placed])
+        columns["covariances_m2"] = exact(detections.covariances_m2[placed])
+    return columns
+
+
+def _detections(columns: dict[str, Any]) -> Detections:
+    if not columns:
+        return _NOTHING
+    found = Detections.of(columns["boxes_xyxy"], columns["scores"], columns["labels"])
+    found.fates[:] = [_FATES[name] for name in columns["fates"]]
+    if "track_ids" in columns:
+        found.track_ids[:] = columns["track_ids"]
+    if "placed" in columns:
+        found.positions_m[columns["placed"]] = columns["positions_m"]
+        found.covariances_m2[columns["placed"]] = columns["covariances_m2"]
+    if "raw_scores" in columns:
+        return replace(found, raw_scores=np.asarray(columns["raw_scores"], np.float32))
+    return found
