@@ -29,6 +29,7 @@ DETECTORS = {
     "owlvit": Entry(
         "owl", "google/owlvit-base-patch32", "cbc355fb364588351c5d51c7f74465e8e7ec6f72", embeds=True
     ),
+    "detr": Entry("detr", "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"),
 }
 
 
