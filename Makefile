@@ -1,0 +1,39 @@
+# Each target does all its own set-up, into .venv and .ws. See docs/install.md.
+BIN := .venv/bin
+# Fetched before the tests lose the network.
+TEST_PRESETS := default detr
+DEMO_OUT ?= demo_out/$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: demo test accept lint ros weights
+
+demo: ros
+	$(BIN)/ovood fetch
+	$$(scripts/isolated true 2>/dev/null && echo scripts/isolated) \
+		$(BIN)/python -m bag_tools.demo --out "$(DEMO_OUT)" $(if $(DATA),--data "$(DATA)")
+
+test: lint ros weights
+	scripts/isolated pytest $(ARGS)
+
+accept: .venv/.dev ros weights
+	scripts/isolated pytest -m accept $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+ros: .venv/.installed
+	scripts/setup workspace
+
+weights: .venv/.dev
+	$(BIN)/ovood fetch $(addprefix --preset ,$(TEST_PRESETS))
+
+.venv/.installed: pyproject.toml setup.py requirements-ros.txt
+	scripts/setup system
+	scripts/setup venv
+	touch $@
+
+.venv/.dev: .venv/.installed
+	scripts/setup dev
+	touch $@
