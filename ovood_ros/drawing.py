@@ -1,0 +1,94 @@
+"""Annotated frames, for the debug image, videos and reports."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ovood_ros.detections import NO_TRACK, Detections, Pixels
+from ovood_ros.frames import Fault, Result, Road
+
+Colour = tuple[int, int, int]
+HAZARD: Colour = (235, 40, 40)
+ROAD_USER: Colour = (40, 120, 235)
+TRUTH: Colour = (30, 190, 80)
+ROAD_TINT: Colour = (0, 22, 30)
+FAULT: Colour = (200, 110, 0)
+MAX_CAPTION = 48
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def annotate_result(
+    rgb: Pixels,
+    result: Result,
+    truth_xyxy: ArrayLike | None = None,
+    max_width_px: int | None = None,
+) -> Pixels:
+    return annotate(
+        rgb, result.hazards, result.road_users, result.road, result.faults, truth_xyxy, max_width_px
+    )
+
+
+def annotate(
+    rgb: Pixels,
+    hazards: Detections,
+    road_users: Detections | None = None,
+    road: Road | None = None,
+    faults: Iterable[Fault | str] = (),
+    truth_xyxy: ArrayLike | None = None,
+    max_width_px: int | None = None,
+) -> Pixels:
+    """A new picture; it is shrunk before drawing, so that captions stay legible."""
+    scale = min(1.0, (max_width_px or rgb.shape[1]) / rgb.shape[1])
+    size_wh = round(rgb.shape[1] * scale), max(1, round(rgb.shape[0] * scale))
+    canvas = np.asarray(cv2.resize(rgb, size_wh, interpolation=cv2.INTER_AREA), np.uint8)
+    if road is not None:
+        on_road = cv2.resize((road.probability * 255).astype(np.uint8), size_wh) > 127
+        cv2.add(canvas, np.array([*ROAD_TINT, 0.0]), canvas, on_road.view(np.uint8))
+    for box in np.reshape(() if truth_xyxy is None else truth_xyxy, (-1, 4)):
+        draw_box(canvas, box * scale, TRUTH)
+    for found, colour in ((road_users or Detections.empty(), ROAD_USER), (hazards, HAZARD)):
+        for row in np.argsort(found.scores):
+            draw_box(canvas, found.boxes_xyxy[row] * scale, colour, _caption(found, row))
+    if names := [Fault(fault).value.replace("_", " ") for fault in faults]:
+        _draw_text(canvas, f"NOT TRUSTED: {', '.join(names)}", (0, 0), FAULT, size=1.6)
+    return canvas
+
+
+def draw_box(canvas: Pixels, box_xyxy: ArrayLike, colour: Colour, text: str = "") -> None:
+    """The outline lies outside the box, so that it does not hide a small object."""
+    line = max(1, round(canvas.shape[1] / 800))
+    inside = np.clip(np.asarray(box_xyxy), 0, canvas.shape[1::-1] * 2).round().astype(int)
+    x1, y1, x2, y2 = (inside + np.array([-line, -line, line, line])).tolist()
+    cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, line)
+    if text:
+        _draw_text(canvas, text, (x1, y1), colour)
+
+
+def _caption(found: Detections, row: int) -> str:
+    distance_m = np.linalg.norm(found.positions_m[row])
+    words = [
+        f"#{found.track_ids[row]}" if found.track_ids[row] != NO_TRACK else "",
+        str(found.labels[row])[:MAX_CAPTION],
+        f"{found.scores[row]:.2f}",
+        f"{distance_m:.0f} m" if np.isfinite(distance_m) else "",
+    ]
+    return " ".join(word for word in words if word)
+
+
+def _draw_text(
+    canvas: Pixels, text: str, corner_xy: Sequence[int], colour: Colour, size: float = 1.0
+) -> None:
+    """White on a plate above the corner, moved as far as needed to stay in the picture."""
+    text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()  # The font's.
+    scale = size * max(0.4, canvas.shape[1] / 2600)
+    weight = max(1, round(1.5 * scale))
+    (width, height), descent = cv2.getTextSize(text, _FONT, scale, weight)
+    width, height = width + 4, height + descent + 2
+    left = max(0, min(corner_xy[0], canvas.shape[1] - width))
+    bottom = max(corner_xy[1], height)
+    cv2.rectangle(canvas, (left, bottom - height), (left + width, bottom), colour, cv2.FILLED)
+    origin = (left + 2, bottom - descent)
+    cv2.putText(canvas, text, origin, _FONT, scale, (255, 255, 255), weight, cv2.LINE_AA)
