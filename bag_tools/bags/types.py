@@ -1,15 +1,25 @@
-"""The message types that are known without a definition in the bag."""
+"""Message types: those that a bag defines, and those that are known without a definition."""
 
 import functools
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rosbags.interfaces import Nodetype
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys import (
+    Stores,
+    TypesysError,
+    get_types_from_idl,
+    get_types_from_msg,
+    get_typestore,
+)
 from rosbags.typesys.store import Typestore
 
 import ovood_ros
+from bag_tools.bags.storage import Topic
+from ovood_ros.errors import InputError
+from ovood_ros.wire.messages import make_header
 
 FOREIGN = {
     "vision_msgs/msg/Point2D": "float64 x; float64 y",
@@ -52,6 +62,26 @@ def typestore() -> Typestore:
     return store
 
 
+@functools.lru_cache(256)
+def typestore_of(topic: Topic) -> Typestore:
+    """The bag's own definition comes first, as types differ between ROS releases."""
+    if topic.encoding not in ("cdr", "ros1"):
+        raise InputError(f"{topic.name} holds {topic.encoding}; only ROS messages can be read")
+    if not topic.definition.strip():
+        if topic.msgtype not in typestore().types:
+            raise InputError(f"the bag does not define {topic.msgtype}, the type of {topic.name}")
+        return typestore()
+    store = get_typestore(Stores.EMPTY)
+    try:
+        if idl := re.split(r"={80}\nIDL: .*\n", topic.definition)[1:]:
+            store.register({k: v for part in idl for k, v in get_types_from_idl(part).items()})
+        else:
+            store.register(get_types_from_msg(topic.definition, topic.msgtype))
+    except TypesysError:
+        raise InputError(f"the bag's definition of {topic.msgtype} cannot be parsed") from None
+    return store
+
+
 def message(msgtype: str, **values: Any) -> Any:
     """A message whose other fields are blank, as rclpy makes them."""
     store = typestore()
@@ -73,6 +103,4 @@ def _blank(node: Nodetype, detail: Any) -> Any:
 
 
 def header(stamp_ns: int, frame_id: str) -> Any:
-    sec, nanosec = divmod(stamp_ns, 10**9)
-    stamp = message("builtin_interfaces/msg/Time", sec=sec, nanosec=nanosec)
-    return message("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)
+    return make_header(typestore().types, stamp_ns, frame_id)

@@ -35,6 +35,8 @@ class FrameRecord:
     frame_id: str = ""
     size_wh: tuple[int, int] = (0, 0)
     fingerprint: str = ""
+    seen: str = ""
+    """What a learned prompt has used this frame for: `fit`, `threshold` or nothing."""
     error: str = ""
     """Why the frame could not be decoded or processed."""
     result: Result = field(default_factory=Result)
@@ -83,7 +85,17 @@ class FrameRecord:
         return cls(**{key: line[key] for key in _PLAIN}, size_wh=(width, height), result=result)
 
 
-_PLAIN = ("source", "index", "name", "stamp_ns", "time_ns", "frame_id", "fingerprint", "error")
+_PLAIN = (
+    "source",
+    "index",
+    "name",
+    "stamp_ns",
+    "time_ns",
+    "frame_id",
+    "fingerprint",
+    "seen",
+    "error",
+)
 _FAILURES = frozenset({Fault.UNDECODABLE, Fault.NON_FINITE, Fault.INFERENCE_FAILED})
 
 

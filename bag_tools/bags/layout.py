@@ -1,0 +1,53 @@
+"""Which files make up a bag."""
+
+import re
+from pathlib import Path
+
+import yaml
+
+from bag_tools.files import visible
+
+METADATA = "metadata.yaml"
+_FILE = re.compile(
+    r"(?P<name>.*?)(_(?P<part>\d+))?\.(?P<format>mcap|db3|bag)(?P<packed>\.zstd?)?(\.active)?",
+    re.IGNORECASE,
+)
+
+
+def format_of(file: Path) -> tuple[str, bool]:
+    """`mcap`, `db3`, `bag` or nothing, and whether the file is compressed as a whole."""
+    match = _FILE.fullmatch(file.name)
+    return (match["format"].lower(), bool(match["packed"])) if match else ("", False)
+
+
+def bag_files(path: Path) -> list[Path]:
+    """The files of the one bag that this file or folder is; none if it is something else."""
+    if not path.is_dir():
+        return [path] if format_of(path)[0] else []
+    matches = {f: m for f in visible(path) if f.is_file() and (m := _FILE.fullmatch(f.name))}
+    # A recorder that is killed while it compresses a file leaves that file in both forms.
+    files = [f for f, m in matches.items() if not (m["packed"] and f.with_suffix("") in matches)]
+    if (path / METADATA).is_file():
+        return files
+    # Without metadata: the numbered parts that rosbag2 writes, and not `day_1` beside `day_2`.
+    kinds = {(match["name"], match["format"].lower()) for match in matches.values()}
+    parts = {match["part"] for match in matches.values()}
+    if len(kinds) != 1 or next(iter(kinds))[1] == "bag":
+        return []
+    return files if "0" in parts or next(iter(kinds))[0] == path.name else []
+
+
+def is_bag(path: Path) -> bool:
+    return bool(bag_files(path))
+
+
+def missing_files(folder: Path) -> list[str]:
+    """Those that the metadata lists. All else that it says, the files say too."""
+    try:
+        metadata = yaml.safe_load((folder / METADATA).read_bytes())
+        listed = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
+        names = [Path(name).name for name in listed]
+    except (OSError, yaml.YAMLError, KeyError, TypeError):
+        return []
+    there = {file.name for file in bag_files(folder)}
+    return [name for name in names if there.isdisjoint({name, Path(name).stem})]
