@@ -156,6 +156,10 @@ class Pipeline:
                 self.process(pairs)
 
     @property
+    def seen_frames(self) -> dict[str, list[str]]:
+        return {}
+
+    @property
     def facts(self) -> dict[str, Any]:
         """What a run records beside its config, to be repeatable."""
         runtime = self.detector.runtime
@@ -165,5 +169,4 @@ class Pipeline:
             "precision": runtime.precision,
             "fast": runtime.fast,
             "fallback": self.fallback,
-            "fitted_frames": [],
         }

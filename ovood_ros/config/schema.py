@@ -27,6 +27,9 @@ class DetectorConfig(Section):
     weights: str = ""
     """A hub name or a local path; empty for the family's default. `random` makes full-size
     random weights, which are good for timing only."""
+    text_weights: str = ""
+    """YOLO-World's CLIP text encoder or MDETR's tokenizer: a hub name or a folder; empty for the
+    published one."""
     revision: str = ""
     """Of weights from the hub; empty for the pinned one, or `main` for other weights."""
 
