@@ -1,30 +1,32 @@
-"""Recognises a frame by what it shows, whatever its file's name, format or resolution."""
+"""Recognises the frames that a learned prompt has seen, whatever their names or file formats."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
 
 from ovood_ros.detections import Pixels
 
-MAX_DIFFERING_BITS = 20
+SIDE = 16
+MAX_DIFFERING_BITS = 16
 
 
 def fingerprint(rgb: Pixels) -> str:
-    """The signs of the picture's 16 x 16 lowest frequencies, in hex. Stored files hold these."""
-    sampled = cv2.cvtColor(cv2.resize(rgb, (384, 384)), cv2.COLOR_RGB2GRAY)
-    small = cv2.resize(sampled.astype(np.float32), (64, 64), interpolation=cv2.INTER_AREA)
-    return np.packbits(cv2.dct(small)[:16, :16] > 0).tobytes().hex()
+    """256 bits in hex: which of a thumbnail's low frequencies lie above their median."""
+    sampled = cv2.resize(rgb, (256, 256), interpolation=cv2.INTER_LINEAR)
+    thumbnail = cv2.resize(sampled, (64, 64), interpolation=cv2.INTER_AREA)
+    low = cv2.dct(thumbnail.sum(axis=2, dtype=np.float32))[:SIDE, :SIDE]
+    return np.packbits(low > np.median(low)).tobytes().hex()
 
 
-class KnownFrames:
-    """`fingerprint in KnownFrames(...)` also holds for a compressed or resized copy."""
+class SeenFrames:
+    """Fingerprints by what their frames were used for: `fit` or `threshold`."""
 
-    def __init__(self, fingerprints: Iterable[str]) -> None:
-        self._known = {int(text, 16) for text in fingerprints if text}
+    def __init__(self, by_use: Mapping[str, Sequence[str]]) -> None:
+        self._known = [(use, int(mark, 16)) for use in sorted(by_use) for mark in by_use[use]]
 
-    def __contains__(self, text: str) -> bool:
-        if not text:
-            return False
-        bits = int(text, 16)
-        return any((bits ^ known).bit_count() <= MAX_DIFFERING_BITS for known in self._known)
+    def use_of(self, mark: str) -> str:
+        """Empty for a frame that was not seen."""
+        bits = int(mark or "0", 16)
+        near = (use for use, own in self._known if (own ^ bits).bit_count() <= MAX_DIFFERING_BITS)
+        return next(near, "") if mark else ""

@@ -1,0 +1,106 @@
+"""Finding and reading a dataset's files. Names match in any letter case."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from ovood_ros.errors import FrameError, InputError
+from ovood_ros.frames import check_size
+from ovood_ros.wire.images import IMAGE_SUFFIXES
+
+MAX_JSON_BYTES = 512 << 20
+
+T = TypeVar("T")
+
+
+def entries(folder: Path | None) -> list[Path]:
+    """What a folder holds, without the hidden files that archivers and desktops leave."""
+    if folder is None or not folder.is_dir():
+        return []
+    try:
+        return sorted(p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX")))
+    except OSError as error:
+        raise InputError(f"cannot read {folder}: {error.strerror}") from None
+
+
+def child(folder: Path | None, name: str) -> Path | None:
+    return next((path for path in entries(folder) if path.name.lower() == name.lower()), None)
+
+
+def files_under(folder: Path | None, depth: int = 0) -> list[Path]:
+    found = []
+    for path in entries(folder):
+        if not path.is_dir():
+            found.append(path)
+        elif depth:
+            found += files_under(path, depth - 1)
+    return found
+
+
+def by_name(named: Iterable[tuple[str, Path]]) -> dict[str, Path]:
+    paths: dict[str, Path] = {}
+    for name, path in named:
+        if name in paths:
+            raise InputError(f"{paths[name]} and {path} have the same name, '{name}'; remove one")
+        paths[name] = path
+    return paths
+
+
+def images_in(folder: Path | None, depth: int = 0) -> dict[str, Path]:
+    """By stem."""
+    files = files_under(folder, depth)
+    return by_name((path.stem, path) for path in files if path.suffix.lower() in IMAGE_SUFFIXES)
+
+
+def ending_in(files: Iterable[Path], suffix: str) -> dict[str, Path]:
+    """By what stands before the suffix."""
+    matching = (path for path in files if path.name.lower().endswith(suffix.lower()))
+    return by_name((path.name[: -len(suffix)], path) for path in matching)
+
+
+def in_natural_order(items: Iterable[T], name: Callable[[T], str]) -> list[T]:
+    """`2` before `10`."""
+
+    def key(item: T) -> list[Any]:
+        parts = re.split(r"(\d+)", name(item).lower())
+        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+    return sorted(items, key=key)
+
+
+def read_json(path: Path) -> Any:
+    try:
+        if path.stat().st_size > MAX_JSON_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_JSON_BYTES >> 20} MiB")
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from None
+
+
+def read_values(path: Path, allowed: Collection[int] | None = None) -> NDArray[Any]:
+    """A label image's own numbers: palette indices, and all 16 or 32 bits."""
+    try:
+        with Image.open(path) as image:
+            check_size(*image.size)
+            values = np.asarray(image)
+    except (OSError, ValueError, SyntaxError, FrameError, Image.DecompressionBombError) as error:
+        raise InputError(f"cannot read the labels {path}: {error}") from None
+    if values.ndim == 3:
+        if values.shape[2] >= 3 and (values[..., :2] != values[..., 1:3]).any():
+            raise InputError(f"{path} is a colour picture; labels have one number for each pixel")
+        values = values[..., 0]
+    if allowed is not None:
+        changes = values.ravel()[1:][values.ravel()[1:] != values.ravel()[:-1]]
+        if stray := {int(values[0, 0]), *np.unique(changes).tolist()} - set(allowed):
+            raise InputError(
+                f"{path} holds the value {min(stray)}, which is no label of its layout"
+            )
+    return values

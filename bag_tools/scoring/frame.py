@@ -1,0 +1,111 @@
+"""One labelled frame beside what was found in it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bag_tools.datasets import Kind, Sample, Truth
+from bag_tools.datasets.truth import Flags
+from bag_tools.runs.record import FrameRecord
+from bag_tools.scoring.protocol import Protocol
+from ovood_ros.boxes import areas, intersections, iou
+from ovood_ros.detections import Detections, Fate, Floats
+from ovood_ros.frames import Result
+
+LOOSE_IOU = 0.1
+"""A box that overlaps an object by more than this has found it, as in the paper."""
+STEPS = {
+    Fate.PUBLISHED: "detector: one box for several objects",
+    Fate.BELOW_THRESHOLD: "threshold",
+    Fate.OFF_ROAD: "road filter",
+    Fate.ROAD_USER: "road-user rule",
+    Fate.BACKGROUND: "background prompt",
+    Fate.IGNORED: "ignore polygon",
+    Fate.UNCONFIRMED: "tracker",
+}
+_NO_RESULT = Result()
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    """D ranked boxes, best first, and G labelled hazards or regions to ignore."""
+
+    sample: Sample
+    truth: Truth
+    """Under the protocol, road users included."""
+    record: FrameRecord | None
+    """Without its result; None if the frame is absent."""
+    status: str
+    """`ok`, `untrusted`, `failed` or `absent`."""
+    boxes_xyxy: Floats
+    scores: Floats
+    published: Flags
+    labels: NDArray[np.object_]
+    """Of the published boxes only."""
+    road_users: Detections
+    objects: NDArray[np.intp]
+    """(G,) rows of `truth`."""
+    overlaps: Floats
+    """(D, G) IoU; for a region to ignore, the share of the box that lies in it."""
+    losses: list[tuple[str, float]]
+    """For each of G: the step that lost it, should it be missed, and its score before that."""
+
+    @property
+    def seen(self) -> str:
+        return self.record.seen if self.record else ""
+
+
+def judge(sample: Sample, truth: Truth, record: FrameRecord | None, protocol: Protocol) -> Judged:
+    result = record.result if record else _NO_RESULT
+    if record:
+        sample.check_size(truth, record.size_wh, f"frame {record.image_id} of {record.source}")
+    found, users = result.candidates, result.road_users
+    boxes = found.boxes_xyxy.astype(np.float64)
+    allowed = protocol.in_region(boxes, truth)
+    published = found.fates == int(Fate.PUBLISHED)
+    rows = np.flatnonzero(allowed & (published | (found.scores > 0)))
+    rows = rows[np.argsort(-found.scores[rows], kind="stable")]
+    truth = protocol.applied_to(truth)
+    objects = np.flatnonzero(truth.kinds == int(Kind.HAZARD))
+    targets, crowd = truth.boxes_xyxy[objects], truth.crowd[objects]
+    overlaps = iou(boxes, targets)
+    if crowd.any():
+        overlaps[:, crowd] = (
+            intersections(boxes, targets[crowd]) / np.maximum(areas(boxes), 1e-9)[:, None]
+        )
+    status = record.status if record else "absent"
+    if status in ("absent", "failed"):
+        losses = [(f"frame {status}", 0.0)] * len(objects)
+    else:
+        near = overlaps.T > LOOSE_IOU
+        losses = [_loss(*pair, allowed, result) for pair in zip(targets, near, strict=True)]
+    return Judged(
+        sample,
+        truth,
+        replace(record, result=_NO_RESULT) if record else None,
+        status,
+        found.boxes_xyxy[rows],
+        found.scores[rows],
+        published[rows],
+        found.labels[rows[published[rows]]],
+        users,
+        objects,
+        overlaps[rows],
+        losses,
+    )
+
+
+def _loss(target_xyxy: Any, near: Flags, allowed: Flags, result: Result) -> tuple[str, float]:
+    """The fate of the strongest candidate on the object."""
+    found, users = result.candidates, result.road_users
+    if near.any():
+        row = np.where(near, found.raw_scores, -np.inf).argmax()
+        step = STEPS[found.fates[row]] if allowed[row] else "ground-truth region"
+        return step, float(found.raw_scores[row])
+    if len(users) and (iou(users.boxes_xyxy, target_xyxy[None]) > LOOSE_IOU).any():
+        return STEPS[Fate.ROAD_USER], 0.0
+    return "detector", 0.0

@@ -1,0 +1,171 @@
+"""The figures of a set of judged frames: pooled, for each subset, and averaged over subsets."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bag_tools.datasets import Dataset, Kind
+from bag_tools.scoring.frame import Judged
+from bag_tools.scoring.open_set import match_open, open_set_figures
+from bag_tools.scoring.protocol import Protocol
+from bag_tools.scoring.ranking import COCO, LARGE, MAX_BOXES, MEDIUM, SMALL, Ranking, ratio
+from ovood_ros.detections import Floats
+
+Figures = dict[str, Any]
+"""An int is a count and a float a rate. None: there is nothing to measure it on."""
+
+POOLED, MEAN, UNSEEN = "all", "mean", "unseen"
+RESERVED = (POOLED, MEAN, UNSEEN, "about", "verdicts")
+"""The keys of `metrics.json` that are no subsets."""
+OODIS_IOU = 0.5
+
+
+@dataclass(frozen=True)
+class Metrics:
+    dataset: Dataset
+    protocol: Protocol
+    ranking: Ranking
+    """Of all frames."""
+    groups: dict[str, Figures]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def digest(self) -> str:
+        """Equal for the same labels, whether they come from a dataset or from its bag."""
+        digest = hashlib.sha256()
+        for frame in self.ranking.frames:
+            truth = frame.truth
+            digest.update(repr((frame.sample.id, truth.classes)).encode())
+            digest.update(
+                truth.boxes_xyxy.tobytes() + truth.kinds.tobytes() + truth.crowd.tobytes()
+            )
+        return digest.hexdigest()[:12]
+
+
+def measure(
+    dataset: Dataset, frames: Sequence[Judged], protocol: Protocol, intervals: bool = True
+) -> Metrics:
+    subsets = defaultdict(list)
+    for row, frame in enumerate(frames):
+        if name := frame.sample.subset:
+            subsets[f"subset {name}" if name in RESERVED else name].append(row)
+    members = {POOLED: list(range(len(frames))), **dict(sorted(subsets.items()))}
+    unseen = [row for row, frame in enumerate(frames) if not frame.seen]
+    if 0 < len(unseen) < len(frames):
+        members[UNSEEN] = unseen
+    has_classes = _has_classes(dataset, frames)
+    opened = [match_open(frame, protocol) for frame in frames] if has_classes else []
+    pooled = Ranking(frames)
+    groups: dict[str, Figures] = {}
+    draws = {}
+    for seed, (name, rows) in enumerate(members.items()):
+        if name != POOLED and len(rows) == len(frames):
+            groups[name] = groups[POOLED]
+            continue
+        ranking = pooled if name == POOLED else Ranking([frames[row] for row in rows])
+        figures = figures_of(ranking, protocol)
+        if opened:
+            figures |= open_set_figures([opened[row] for row in rows])
+        if intervals:
+            draws[name] = ranking.resampled_ap(seed)
+            figures["AP_low"], figures["AP_high"] = interval(draws[name])
+        groups[name] = {key: plain(value) for key, value in figures.items()}
+    if len(subsets) > 1:
+        groups[MEAN] = mean_of([groups[name] for name in subsets])
+        if drawn := [draws[n] for n in subsets if n in draws and groups[n]["AP"] is not None]:
+            sums, counts = np.nansum(drawn, axis=0), np.isfinite(drawn).sum(axis=0)
+            groups[MEAN]["AP_low"], groups[MEAN]["AP_high"] = interval(
+                (sums / np.maximum(counts, 1))[counts > 0]
+            )
+    return Metrics(dataset, protocol, pooled, groups)
+
+
+def _has_classes(dataset: Dataset, frames: Sequence[Judged]) -> bool:
+    if any(int(Kind.ROAD_USER) in frame.truth.kinds for frame in frames):
+        return True
+    return dataset.name == "COCO" and len({c for f in frames for c in f.truth.classes}) > 1
+
+
+def figures_of(ranking: Ranking, protocol: Protocol) -> Figures:
+    ap, outcome, tradeoff = ranking.average_precision, ranking.outcome, ranking.tradeoff
+    bands = {"S": SMALL, "M": MEDIUM, "L": LARGE}
+    true, false, missed = (
+        int(f.sum()) for f in (outcome.found, outcome.false_alarms, outcome.missed)
+    )
+    trusted = int(ranking.trusted.sum())
+    row = tradeoff.at_rate(protocol.false_alarms)
+    statuses = Counter(frame.status for frame in ranking.frames)
+    seen = Counter(frame.seen for frame in ranking.frames)
+    oodis_true, submitted = _oodis_counts(ranking)
+    return {
+        "AP": ap(),
+        "AP50": ap([50]),
+        "AP75": ap([75]),
+        **{f"AP{name}": ap(COCO, band) for name, band in bands.items()},
+        **{f"AR{count}": ranking.average_recall(count) for count in (1, 10, MAX_BOXES)},
+        "AP10": ap([10]),
+        "AP10_75": ap(range(10, 80, 5)),
+        "AP20_75": ap(range(20, 80, 5)),
+        **{f"AP{name}10": ap([10], band) for name, band in bands.items()},
+        "TP": true,
+        "FP": false,
+        "FN": missed,
+        "recall": ratio(true, true + missed),
+        "precision": ratio(true, true + false),
+        "false_alarms_per_frame": ratio(
+            ranking.trusted[ranking.box_frame[outcome.false_alarms]].sum(), trusted
+        ),
+        "recall_at_rate": float(tradeoff.recalls[row]) if trusted else None,
+        "threshold_at_rate": float(tradeoff.thresholds[row]) if trusted else None,
+        "TP_oodis": oodis_true,
+        "FP_oodis": submitted - oodis_true,
+        "FN_oodis": true + missed - oodis_true,
+        "PPF": submitted / len(ranking.frames),
+        "frames": len(ranking.frames),
+        "objects": true + missed,
+        **{f"frames_{status}": statuses[status] for status in ("untrusted", "failed", "absent")},
+        **{f"frames_seen_in_{use}": seen[use] for use in ("fit", "threshold")},
+    }
+
+
+def _oodis_counts(ranking: Ranking) -> tuple[int, int]:
+    """OoDIS counts overlapping pairs, not matches, up to the number of a frame's objects."""
+    pairs, count = ranking.pairs, len(ranking.frames)
+    submitted = ranking.published & (ranking.rank < MAX_BOXES)
+    hits = pairs.frame[
+        submitted[pairs.box] & (pairs.iou > OODIS_IOU) & ~ranking.crowd[pairs.object]
+    ]
+    objects = np.bincount(ranking.object_frame[~ranking.crowd], minlength=count)
+    return int(np.minimum(np.bincount(hits, minlength=count), objects).sum()), int(submitted.sum())
+
+
+def mean_of(groups: Sequence[Figures]) -> Figures:
+    """Rates are averaged without weights, where they exist; counts are summed."""
+    mean: Figures = {}
+    for key in groups[0]:
+        values = [group[key] for group in groups if group[key] is not None]
+        if not values or key in ("threshold_at_rate", "AP_low", "AP_high"):
+            mean[key] = None
+        else:
+            mean[key] = sum(values) if isinstance(values[0], int) else sum(values) / len(values)
+    return mean
+
+
+def interval(draws: Floats) -> tuple[float | None, float | None]:
+    """The middle 95% of the draws that held an object."""
+    finite = draws[np.isfinite(draws)]
+    low, high = np.percentile(finite, (2.5, 97.5)).tolist() if len(finite) else (None, None)
+    return low, high
+
+
+def plain(value: Any) -> Any:
+    """For JSON, which has no NaN."""
+    if isinstance(value, float):
+        return float(value) if np.isfinite(value) else None
+    return value

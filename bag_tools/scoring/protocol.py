@@ -1,0 +1,89 @@
+"""The choices that change a figure without changing a detection."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+
+from bag_tools.datasets.truth import FIRST_OBJECT, ROAD, VOID, Flags, Kind, Truth
+from ovood_ros.detections import Floats
+from ovood_ros.errors import InputError
+
+SYNONYMS = {
+    "pedestrian": "person",
+    "cyclist": "rider",
+    "bike": "bicycle",
+    "motor": "motorcycle",
+    "motorbike": "motorcycle",
+}
+
+
+def class_of(name: str) -> str:
+    """One spelling for the truth's classes and the detector's labels."""
+    name = name.lower().strip()
+    return SYNONYMS.get(name, name)
+
+
+@dataclass(frozen=True)
+class Protocol:
+    region: Literal["none", "road", "labelled"] = "none"
+    """Drop the boxes outside the labelled road, or those on void, before scoring."""
+    region_share: float = 0.5
+    """The share of a box that must lie in that region."""
+    non_hazards: Literal["ignore", "hazard", "background"] = "ignore"
+    known: tuple[str, ...] = ()
+    """The truth's classes that are road users; empty for the dataset's own choice."""
+    false_alarms: float = 0.1
+    """Per frame: the rate at which `recall_at_rate` is read."""
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> Protocol:
+        return cls(**{**values, "known": tuple(values.get("known", ()))})
+
+    @property
+    def changes(self) -> list[str]:
+        """How it differs from the default, in words."""
+        default = asdict(Protocol())
+        return [
+            f"{key.replace('_', ' ')} {','.join(value) if isinstance(value, tuple) else value}"
+            for key, value in asdict(self).items()
+            if value != default[key]
+        ]
+
+    @property
+    def label(self) -> str:
+        """Stands beside every figure; empty for the default."""
+        return ", ".join(self.changes).replace("region ", "ground-truth region ", 1)
+
+    def applied_to(self, truth: Truth) -> Truth:
+        """The kinds under this protocol, without the mask. A crowd is a region to ignore."""
+        kinds, crowd = truth.kinds, truth.crowd
+        if self.known:
+            known = set(map(class_of, self.known))
+            users = [Kind.ROAD_USER if class_of(c) in known else Kind.HAZARD for c in truth.classes]
+            kinds = np.where(kinds == Kind.NON_HAZARD, kinds, users).astype(np.uint8)
+        if self.non_hazards != "background":
+            low = kinds == Kind.NON_HAZARD
+            kinds = np.where(low, np.uint8(Kind.HAZARD), kinds)
+            crowd = crowd | (low & (self.non_hazards == "ignore"))
+        return replace(truth, kinds=kinds, crowd=crowd, load_mask=None)
+
+    def in_region(self, boxes_xyxy: Floats, truth: Truth) -> Flags:
+        if self.region == "none":
+            return np.ones(len(boxes_xyxy), bool)
+        if truth.load_mask is None or (self.region == "road" and not truth.has_road):
+            lacks = "masks" if truth.load_mask is None else "road label; try the region 'labelled'"
+            raise InputError(
+                f"the region '{self.region}' cannot be used: this truth has no {lacks}"
+            )
+        mask = truth.load_mask()
+        region = (mask == ROAD) | (mask >= FIRST_OBJECT) if self.region == "road" else mask != VOID
+        table = cv2.integral(region.view(np.uint8))
+        corners = np.hstack([np.floor(boxes_xyxy[:, :2]), np.ceil(boxes_xyxy[:, 2:])])
+        x1, y1, x2, y2 = np.clip(corners, 0, truth.size_wh * 2).astype(int).T
+        inside = table[y2, x2] - table[y1, x2] - table[y2, x1] + table[y1, x1]
+        kept: Flags = inside >= self.region_share * np.maximum((x2 - x1) * (y2 - y1), 1)
+        return kept
