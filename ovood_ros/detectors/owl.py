@@ -1,156 +1,168 @@
-"""OWL-ViT: a box and an embedding for each patch, and a prompt is one dot product away."""
+"""OWL-ViT and OWLv2: a box and an embedding for each patch; a prompt is one dot product away."""
 
-import zlib
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 from torch.nn.functional import elu, normalize
-from transformers import AutoTokenizer, OwlViTConfig, OwlViTForObjectDetection
 
 from ovood_ros.config.schema import DetectorConfig
+from ovood_ros.detectors.owl_library import Library, load_library, stock
 from ovood_ros.detectors.owl_tower import PackedEncoder
 from ovood_ros.detectors.protocol import Patches, Proposals, View
 from ovood_ros.errors import ConfigError
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.graphs import Graphed
+from ovood_ros.runtime.linear import Linear, linear_of
 from ovood_ros.runtime.pixels import cut_views, resize
-from ovood_ros.runtime.weights import RANDOM, load_pretrained, revision_of, weights_folder
 
-CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
-CLIP_STD = (0.26862954, 0.26130258, 0.27577711)
+__all__ = ["Owl", "load", "stock"]
+
+MAX_PADDED_SIDE_PX = 4096
+"""OWLv2's preprocessing blurs the padded square at full size, so larger frames shrink first."""
 
 
 class Owl:
-    def __init__(self, model: Any, tokenize: Callable[[str], list[int]], revision: str) -> None:
-        self.model = model
-        self.revision = revision
-        self.max_side_px: int = model.config.vision_config.image_size
-        self._patch_px: int = model.config.vision_config.patch_size
-        self._tokenize = tokenize
+    def __init__(self, library: Library) -> None:
+        self.model = library.model
+        self.revision = library.revision
+        self.max_side_px: int = self.model.config.vision_config.image_size
+        self._patch_px: int = self.model.config.vision_config.patch_size
+        self._pads = self.model.config.model_type == "owlv2"
+        self._library = library
+        self._vision = library.clip.vision_model
         self.set_runtime(Runtime(torch.device("cpu")))
 
     def set_runtime(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.model.to(runtime.device)
-        encoder = self.model.owlvit.vision_model.encoder
-        self._mean = 255 * torch.tensor(CLIP_MEAN, device=runtime.device)[:, None, None]
-        self._std = 255 * torch.tensor(CLIP_STD, device=runtime.device)[:, None, None]
-        self._encoder: Callable[[Sequence[Tensor]], list[Tensor]] = (
-            PackedEncoder(encoder, runtime)
-            if runtime.fast
-            else lambda groups: [encoder(inputs_embeds=x).last_hidden_state for x in groups]
-        )
+        model, processor = self.model.to(runtime.device), self._library.processor
+        encoder = self._vision.encoder
+        self._encoder: Callable[[Sequence[Tensor]], list[Tensor]] = lambda groups: [
+            encoder(inputs_embeds=group).last_hidden_state for group in groups
+        ]
+        if runtime.fast:
+            encoder.cpu()  # The device holds the packed copy only.
+            torch.cuda.empty_cache()
+            self._encoder = PackedEncoder(encoder, runtime)
+        self._mean = 255 * torch.tensor(processor.image_mean, device=runtime.device)[:, None, None]
+        self._std = 255 * torch.tensor(processor.image_std, device=runtime.device)[:, None, None]
+        # Only float16 is fine enough for the first and the last layers, which nothing averages.
+        outer = runtime if runtime.precision == "float16" else replace(runtime, precision="float32")
+        kernel = self._vision.embeddings.patch_embedding.weight
+        self._project = Linear(outer, linear_of(kernel.flatten(1)))
+        self._class = Linear(outer, model.class_head.dense0)
+        self._box0 = Linear(outer, model.box_head.dense0, activation="gelu")
+        self._box1 = Linear(outer, model.box_head.dense1, activation="gelu")
         self._forward = Graphed(self._see, runtime.device) if runtime.graphs else self._see
 
     @torch.no_grad()
     def encode_prompts(self, texts: Sequence[str], joint: bool = False) -> Tensor:
         """Prompts never affect each other here, so `joint` changes nothing."""
-        length = self.model.config.text_config.max_position_embeddings
-        ids = torch.zeros(len(texts), length, dtype=torch.long)
-        mask = torch.zeros_like(ids)
-        for row, text in enumerate(texts):
-            tokens = self._tokenize(text)
-            if len(tokens) > length:
-                raise ConfigError(
-                    f"the prompt '{text}' has {len(tokens) - 2} tokens; the limit is {length - 2}"
-                )
-            ids[row, : len(tokens)] = torch.tensor(tokens)
-            mask[row, : len(tokens)] = 1
-        device = self.runtime.device
-        features = self.model.owlvit.get_text_features(ids.to(device), mask.to(device))
-        return normalize(features.pooler_output, dim=-1)
+        inputs = self._library.text_inputs(texts, self.runtime.device)
+        return normalize(self._library.clip.get_text_features(**inputs).pooler_output, dim=-1)
 
     @torch.no_grad()
     def encode_views(self, views: Sequence[View]) -> list[Patches]:
-        sizes = [view.size_wh or (self.max_side_px, self.max_side_px) for view in views]
-        crops = cut_views(views, self.runtime.device)
-        rows_of = {size: [i for i, own in enumerate(sizes) if own == size] for size in sizes}
-        outputs = self._forward(
-            *(
-                torch.stack([resize(crops[i], size, "bicubic") for i in rows])
-                for size, rows in rows_of.items()
-            )
-        )
-        widths = [
-            4,
-            self.model.class_head.dense0.out_features,
-            1,
-            1,
-            self.model.class_head.query_dim,
-        ]
-        patches = {}
-        for ((width, height), rows), output in zip(rows_of.items(), outputs, strict=True):
-            for row, packed in zip(rows, output, strict=True):
-                boxes, embeddings, shift, scale, hidden = packed.split(widths, dim=1)
-                grid = (height // self._patch_px, width // self._patch_px)
-                patches[row] = Patches(grid, boxes, embeddings, shift[:, 0], scale[:, 0], hidden)
-        return [patches[row] for row in range(len(views))]
+        pictures = list(map(self._picture, views, cut_views(views, self.runtime.device)))
+        shapes = [picture.shape for picture in pictures]
+        groups = [[i for i, own in enumerate(shapes) if own == s] for s in dict.fromkeys(shapes)]
+        [packed] = self._forward(*(torch.stack([pictures[i] for i in group]) for group in groups))
+        order = [i for group in groups for i in group]
+        grids = [self._grid(pictures[i]) for i in order]
+        parts = packed.split([rows * columns for rows, columns in grids])
+        patches = dict(zip(order, map(self._patches, (views[i] for i in order), grids, parts)))
+        return [patches[i] for i in range(len(views))]
 
     def detect(self, features: Sequence[Patches], prompts: Tensor) -> list[Proposals]:
-        return [
-            Proposals(
-                view.boxes_xyxy.cpu().numpy()[None],
-                ((prompts @ view.embeddings.T + view.logit_shift) * view.logit_scale)
-                .sigmoid()
-                .cpu()
-                .numpy(),
+        proposals = []
+        for view in features:
+            logits = (prompts @ view.embeddings.T + view.logit_shift) * view.logit_scale
+            both = torch.cat([view.boxes_xyxy.T, logits.sigmoid()]).cpu().numpy()
+            proposals.append(Proposals(both[:4].T.copy()[None], both[4:]))
+        return proposals
+
+    def _picture(self, view: View, crop: Tensor) -> Tensor:
+        """(3, height, width) in 0..255, of whole patches."""
+        if view.size_wh is None and self._pads:
+            if (shrink := MAX_PADDED_SIDE_PX / max(crop.shape)) < 1:
+                height, width = (math.ceil(side * shrink) for side in crop.shape[:2])
+                crop = resize(crop, (width, height), "bilinear").permute(1, 2, 0)
+            padded: Tensor = self._library.processor(
+                images=crop.permute(2, 0, 1).float(),
+                input_data_format="channels_first",
+                do_rescale=False,
+                do_normalize=False,
+            ).pixel_values[0]
+            return padded
+        size_wh = view.size_wh or (self.max_side_px, self.max_side_px)
+        if max(size_wh) > self.max_side_px:
+            raise ConfigError(
+                f"a view of {max(size_wh)} px is over this model's limit of {self.max_side_px}; "
+                "lower views.side_px"
             )
-            for view in features
-        ]
+        width, height = (math.ceil(side / self._patch_px) * self._patch_px for side in size_wh)
+        return resize(crop, (width, height), "bicubic")
+
+    def _grid(self, pictures: Tensor) -> tuple[int, int]:
+        return pictures.shape[-2] // self._patch_px, pictures.shape[-1] // self._patch_px
+
+    def _patches(self, view: View, grid_hw: tuple[int, int], packed: Tensor) -> Patches:
+        if view.size_wh is None and self._pads:
+            # The region is the top left of the square; patches of the padding are dropped.
+            left, top, right, bottom = view.region_xyxy
+            width, height = right - left, bottom - top
+            rows, columns = (-(-grid_hw[0] * s // max(width, height)) for s in (height, width))
+            packed = packed.unflatten(0, grid_hw)[:rows, :columns].flatten(0, 1)
+            grid_hw = rows, columns
+            packed[:, 0:4:2] *= max(width, height) / width
+            packed[:, 1:4:2] *= max(width, height) / height
+        starts = [4, 5, 6, 6 + self.model.class_head.dense0.out_features]
+        boxes, shift, scale, embeddings, hidden = packed.tensor_split(starts, dim=1)
+        return Patches(grid_hw, boxes, embeddings, shift[:, 0], scale[:, 0], hidden)
 
     def _cropped(self, table: Tensor, grid_hw: Sequence[int]) -> Tensor:
         """The top left of a per-patch table. Interpolating it, as the library does, ruins AP."""
         side = self.max_side_px // self._patch_px
-        return table.view(side, side, -1)[: grid_hw[0], : grid_hw[1]].flatten(0, 1)
+        return table.view(side, side, -1)[: grid_hw[0], : grid_hw[1]]
 
     def _see(self, *groups: Tensor) -> list[Tensor]:
-        """(views, 3, height, width) in 0..255 to (views, patches, the fields of `Patches`)."""
-        grids = [[side // self._patch_px for side in group.shape[2:]] for group in groups]
-        tokens = self._encoder(list(map(self._embed, groups, grids)))
-        return list(map(self._heads, tokens, grids))
+        """Groups of (views, 3, height, width) in 0..255 to (all patches, fields of `Patches`)."""
+        model, head = self.model, self.model.class_head
+        tokens = map(self._vision.post_layernorm, self._encoder(list(map(self._embed, groups))))
+        hidden = model.layer_norm(torch.cat([(t[:, 1:] * t[:, :1]).flatten(0, 1) for t in tokens]))
+        offsets = model.box_head.dense2(self._box1(self._box0(hidden)).float())
+        grids = list(map(self._grid, groups))
+        counts = [len(group) * math.prod(grid) for group, grid in zip(groups, grids, strict=True)]
+        boxes = torch.cat(list(map(self._boxes, offsets.split(counts), grids)))
+        shift, scale = head.logit_shift(hidden), elu(head.logit_scale(hidden)) + 1
+        embeddings = normalize(self._class(hidden).float(), dim=-1)
+        return [torch.cat([boxes, shift, scale, embeddings, hidden], dim=1)]
 
-    def _embed(self, pixels: Tensor, grid_hw: Sequence[int]) -> Tensor:
-        vision = self.model.owlvit.vision_model
-        positions = vision.embeddings.position_embedding.weight
-        patches = vision.embeddings.patch_embedding((pixels - self._mean) / self._std)
-        patches = patches.flatten(2).transpose(1, 2) + self._cropped(positions[1:], grid_hw)
-        first = (vision.embeddings.class_embedding + positions[0]).expand(len(pixels), 1, -1)
-        tokens: Tensor = vision.pre_layernorm(torch.cat([first, patches], dim=1))
+    def _embed(self, pixels: Tensor) -> Tensor:
+        embeddings, (rows, columns) = self._vision.embeddings, self._grid(pixels)
+        positions = embeddings.position_embedding.weight
+        # The library's convolution is a product with each patch; as such it is many times faster.
+        squares = ((pixels - self._mean) / self._std).reshape(
+            -1, 3, rows, self._patch_px, columns, self._patch_px
+        )
+        patches = self._project(squares.permute(0, 2, 4, 1, 3, 5).flatten(3))
+        patches = (patches + self._cropped(positions[1:], (rows, columns))).flatten(1, 2)
+        first = (embeddings.class_embedding + positions[0]).expand(len(pixels), 1, -1)
+        tokens: Tensor = self._vision.pre_layernorm(torch.cat([first, patches], dim=1))
         return tokens
 
-    def _heads(self, tokens: Tensor, grid_hw: Sequence[int]) -> Tensor:
-        model, head = self.model, self.model.class_head
-        tokens = model.owlvit.vision_model.post_layernorm(tokens)
-        hidden = model.layer_norm(tokens[:, 1:] * tokens[:, :1])
-        boxes = (model.box_head(hidden) + self._cropped(model.box_bias, grid_hw)).sigmoid()
+    def _boxes(self, offsets: Tensor, grid_hw: tuple[int, int]) -> Tensor:
+        """(views * patches, 4) from the box head to corners, in shares of the view."""
+        boxes = offsets.view(-1, *grid_hw, 4) + self._cropped(self.model.box_bias, grid_hw)
+        centre, size = boxes.sigmoid().view(-1, 4).chunk(2, dim=1)
+        corners = torch.cat([centre.add(size, alpha=-0.5), centre.add(size, alpha=0.5)], dim=1)
         # The model's boxes span its full square, of which the view is the top left.
-        x, y, width, height = (boxes * (self.max_side_px / self._patch_px)).unbind(-1)
-        rows, columns = grid_hw
-        corners = [(x - width / 2) / columns, (y - height / 2) / rows]
-        corners += [(x + width / 2) / columns, (y + height / 2) / rows]
-        embeddings = normalize(head.dense0(hidden), dim=-1)
-        shift, scale = head.logit_shift(hidden), elu(head.logit_scale(hidden)) + 1
-        return torch.cat([torch.stack(corners, -1), embeddings, shift, scale, hidden], dim=-1)
-
-
-def _hashed_tokens(text: str) -> list[int]:
-    """Stands in for the vocabulary, which random weights do not have."""
-    return [49406, *(1 + zlib.crc32(word.encode()) % 49000 for word in text.split()), 49407]
+        corners[:, 0::2] *= self.max_side_px / (grid_hw[1] * self._patch_px)
+        corners[:, 1::2] *= self.max_side_px / (grid_hw[0] * self._patch_px)
+        return corners
 
 
 def load(config: DetectorConfig) -> Owl:
-    if config.weights == RANDOM:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)
-            model = OwlViTForObjectDetection(OwlViTConfig()).eval().requires_grad_(False)
-            for head in (model.class_head, model.box_head):
-                for layer in head.modules():
-                    if isinstance(layer, torch.nn.Linear):
-                        layer.reset_parameters()  # The library's own start saturates every sigmoid.
-        return Owl(model, _hashed_tokens, RANDOM)
-    folder = weights_folder(config)
-    model = load_pretrained(OwlViTForObjectDetection, folder)
-    tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
-    return Owl(model, lambda text: tokenizer.encode(text, verbose=False), revision_of(folder))
+    return Owl(load_library(config))

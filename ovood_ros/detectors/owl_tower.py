@@ -1,45 +1,57 @@
 """The OWL image encoder's layers, run over the tokens of several views at once."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import linear, scaled_dot_product_attention
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
 
 from ovood_ros.runtime.device import Runtime
+from ovood_ros.runtime.kernels import add_norm
+from ovood_ros.runtime.linear import Linear, linear_of
+
+QUICK_GELU = 1.702
+"""Quick GELU is SiLU of this times the input, divided by the same; the weights take both."""
 
 
-class _Linear:
-    """One or more of the library's linear layers side by side, in the runtime's precision."""
-
-    def __init__(self, runtime: Runtime, *layers: nn.Linear) -> None:
-        self.weight = torch.cat([layer.weight for layer in layers]).to(runtime.dtype)
-        self.bias = torch.cat([layer.bias for layer in layers]).to(runtime.dtype)
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return linear(x.to(self.weight.dtype), self.weight, self.bias)
+def _attend(qkv: Tensor) -> Tensor:
+    """(views, tokens, 3, heads, depth) to (views * tokens, width)."""
+    mixed = scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))
+    return mixed.transpose(1, 2).flatten(2).flatten(0, 1)
 
 
 class _Layer:
     def __init__(self, layer: Any, runtime: Runtime) -> None:
-        attention = layer.self_attn
-        self.stock = layer
-        self.qkv = _Linear(runtime, attention.q_proj, attention.k_proj, attention.v_proj)
-        self.out = _Linear(runtime, attention.out_proj)
-        self.fc1 = _Linear(runtime, layer.mlp.fc1)
-        self.fc2 = _Linear(runtime, layer.mlp.fc2)
+        attention, fc1, fc2 = layer.self_attn, layer.mlp.fc1, layer.mlp.fc2
+        activation = layer.mlp.config.hidden_act
+        if activation == "quick_gelu":
+            activation = "silu"
+            fc1 = linear_of(fc1.weight * QUICK_GELU, fc1.bias * QUICK_GELU)
+            fc2 = linear_of(fc2.weight / QUICK_GELU, fc2.bias)
+        self.dtype = runtime.dtype
+        self.heads = attention.num_heads
+        self.norm1 = copy.deepcopy(layer.layer_norm1).to(runtime.device)
+        self.norm2 = copy.deepcopy(layer.layer_norm2).to(runtime.device)
+        self.qkv = Linear(runtime, attention.q_proj, attention.k_proj, attention.v_proj)
+        self.out = Linear(runtime, attention.out_proj)
+        self.fc1 = Linear(runtime, fc1, activation=activation)
+        self.fc2 = Linear(runtime, fc2)
 
-    def __call__(self, x: Tensor, groups: Sequence[tuple[int, int]]) -> Tensor:
-        heads = self.stock.self_attn.num_heads
-        packed = self.qkv(self.stock.layer_norm1(x)).split([n * t for n, t in groups])
-        attended = []
-        for qkv, (views, tokens) in zip(packed, groups, strict=True):
-            q, k, v = qkv.view(views, tokens, 3, heads, -1).permute(2, 0, 3, 1, 4)
-            mixed = scaled_dot_product_attention(q, k, v)
-            attended.append(mixed.transpose(1, 2).reshape(views * tokens, -1))
-        x = x + self.out(torch.cat(attended))
-        return x + self.fc2(self.stock.mlp.activation_fn(self.fc1(self.stock.layer_norm2(x))))
+    def __call__(
+        self, x: Tensor, delta: Tensor | None, groups: Sequence[tuple[int, int]]
+    ) -> tuple[Tensor, Tensor]:
+        """The stream is `x + delta`, in and out: the sum is left to the next layer norm."""
+        x, normed = add_norm(x, delta, self.norm1, self.dtype)
+        packed = self.qkv(normed).split([views * tokens for views, tokens in groups])
+        attended = [
+            _attend(qkv.view(*group, 3, self.heads, -1))
+            for qkv, group in zip(packed, groups, strict=True)
+        ]
+        delta = self.out(torch.cat(attended) if len(groups) > 1 else attended[0])
+        x, normed = add_norm(x, delta, self.norm2, self.dtype)
+        return x, self.fc2(self.fc1(normed))
 
 
 class PackedEncoder:
@@ -51,8 +63,8 @@ class PackedEncoder:
     def __call__(self, groups: Sequence[Tensor]) -> list[Tensor]:
         """Each group is (views, tokens, width); a view attends only to itself."""
         shapes = [(len(group), group.shape[1]) for group in groups]
-        x = torch.cat([group.flatten(0, 1) for group in groups])
-        for layer in self._layers:
-            x = layer(x, shapes)
-        parts = x.split([views * tokens for views, tokens in shapes])
+        x, delta = self._layers[0](torch.cat([g.flatten(0, 1) for g in groups]), None, shapes)
+        for layer in self._layers[1:]:
+            x, delta = layer(x, delta, shapes)
+        parts = (x + delta).split([views * tokens for views, tokens in shapes])
         return [part.view_as(group) for part, group in zip(parts, groups, strict=True)]

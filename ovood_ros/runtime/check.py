@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,20 +45,31 @@ def disagreement(plain: Proposals, fast: Proposals) -> str:
 
 
 def start_checked(detector: Detector, runtime: Runtime, views: Sequence[View], text: str) -> str:
-    """Put the detector on `runtime`, or on the plain one if that fails; then say why."""
+    """Put the detector on `runtime`; failing that, on it in float32, or else on the plain one.
+
+    Returns why `runtime` failed, or "".
+    """
 
     def run(chosen: Runtime) -> list[Proposals]:
         detector.set_runtime(chosen)
         return detector.detect(detector.encode_views(views), detector.encode_prompts([text]))
 
+    def failure(chosen: Runtime) -> str:
+        try:
+            return next(filter(None, map(disagreement, plain, run(chosen))), "")
+        except Exception as error:  # Whatever breaks a kernel or a capture, the plain path works.
+            return f"{type(error).__name__}: {error}".partition("\n")[0]
+
     plain = run(runtime.plain())
-    if runtime == runtime.plain():
+    if runtime == runtime.plain() or not (reason := failure(runtime)):
         return ""
-    try:
-        reason = next(filter(None, map(disagreement, plain, run(runtime))), "")
-    except Exception as error:  # Whatever breaks a kernel or a capture, the plain path still works.
-        reason = f"{type(error).__name__}: {error}".partition("\n")[0]
-    if reason:
-        logger.warning("the fast path fails its check (%s); the plain float32 path runs", reason)
+    exact = replace(runtime, precision="float32")
+    if runtime == exact or failure(exact):
         detector.set_runtime(runtime.plain())
+    logger.warning(
+        "the fast path fails its check in %s (%s); the %s float32 path runs",
+        runtime.precision,
+        reason,
+        "fast" if detector.runtime.fast else "plain",
+    )
     return reason

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from ovood_ros.errors import ModelError
+from ovood_ros.detectors import DETECTORS
+from ovood_ros.errors import ConfigError, ModelError
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,34 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda", index)
 
 
-def choose_runtime(device_name: str, precision: str, fast: bool) -> Runtime:
+def has_onednn(dtype: torch.dtype = torch.float32) -> bool:
+    """Whether this is an x86 processor on which oneDNN has native kernels for the type."""
+    vectors = torch.backends.cpu.get_cpu_capability()
+    if not (torch.backends.mkldnn.is_available() and vectors in ("AVX2", "AVX512")):
+        return False
+    if dtype == torch.bfloat16:
+        return vectors == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+    return dtype == torch.float32
+
+
+def choose_runtime(
+    device_name: str, precision: str, fast: bool, detector: str = "owlvit"
+) -> Runtime:
     device = choose_device(device_name)
     if not fast:
         return Runtime(device)
+    int8 = DETECTORS[detector].int8 and device.type == "cpu" and has_onednn()
+    if precision == "int8" and not int8:
+        names = ", ".join(name for name, entry in DETECTORS.items() if entry.int8)
+        raise ConfigError(
+            f"precision int8 needs device=cpu on an x86 processor with AVX2, and one of {names}; "
+            "use precision=auto"
+        )
     if precision == "auto":
         if device.type == "cuda":
             precision = "float16"
+        elif has_onednn(torch.bfloat16):
+            precision = "bfloat16"
         else:
-            precision = "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
+            precision = "int8" if int8 else "float32"
     return Runtime(device, precision, fast=True)

@@ -1,8 +1,8 @@
 """Takes frames to the device, and cuts and resizes views there."""
 
+import warnings
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
@@ -10,32 +10,40 @@ from torch.nn.functional import interpolate
 from ovood_ros.detections import Pixels
 from ovood_ros.detectors.protocol import View
 
+# A frame may be a read-only view of its message; nothing here writes to it.
+warnings.filterwarnings("ignore", "The given NumPy array is not writable", module=__name__)
+
 
 def upload(rgb: Pixels, device: torch.device) -> Tensor:
     """(height, width, 3) uint8 on the device."""
+    image = torch.from_numpy(rgb if min(rgb.strides) > 0 else rgb.copy())
     if device.type != "cuda":
-        return torch.from_numpy(np.require(rgb, requirements=["C", "W"]))
+        return image
     # torch keeps pinned blocks for reuse, and holds this one back until the copy has run.
     pinned = torch.empty(rgb.shape, dtype=torch.uint8, pin_memory=True)
-    np.copyto(pinned.numpy(), rgb)
-    return pinned.to(device, non_blocking=True)
+    return pinned.copy_(image).to(device, non_blocking=True)
 
 
 def resize(image: Tensor, size_wh: tuple[int, int], mode: str) -> Tensor:
     """(height, width, 3) uint8 to (3, height, width) in 0..255, antialiased as by Pillow."""
     batch = image.permute(2, 0, 1)[None]
     if image.is_cuda:
-        return interpolate(batch.float(), size_wh[::-1], mode=mode, antialias=True)[0].clamp(0, 255)
+        batch = batch.to(torch.float32, memory_format=torch.contiguous_format)
+        return interpolate(batch, size_wh[::-1], mode=mode, antialias=True)[0].clamp_(0, 255)
     batch = batch.contiguous(memory_format=torch.channels_last)
     return interpolate(batch, size_wh[::-1], mode=mode, antialias=True)[0].float()
 
 
 def cut_views(views: Sequence[View], device: torch.device) -> list[Tensor]:
-    """Each view's region, (height, width, 3) uint8 on the device; a frame is uploaded once."""
-    frames = {id(view.rgb): view.rgb for view in views}
-    uploaded = {key: upload(rgb, device) for key, rgb in frames.items()}
-    return [
-        uploaded[id(view.rgb)][top:bottom, left:right]
-        for view in views
-        for left, top, right, bottom in [view.region_xyxy]
-    ]
+    """Each view's region, (height, width, 3) uint8 on the device.
+
+    Of each frame, the rows that its views span are uploaded, once.
+    """
+    crops = {}
+    for key, rgb in {id(view.rgb): view.rgb for view in views}.items():
+        regions = {i: view.region_xyxy for i, view in enumerate(views) if id(view.rgb) == key}
+        first = min(region[1] for region in regions.values())
+        rows = upload(rgb[first : max(region[3] for region in regions.values())], device)
+        for i, (left, top, right, bottom) in regions.items():
+            crops[i] = rows[top - first : bottom - first, left:right]
+    return [crops[i] for i in range(len(views))]

@@ -54,20 +54,24 @@ def revision_of(path: Path) -> str:
     return f"sha256:{digest.hexdigest()}"
 
 
-def load_pretrained(model_class: Any, folder: Path) -> Any:
+def load_pretrained(model_class: Any, folder: Path, **options: Any) -> Any:
     """A transformers model in float32. Weights that lack a layer are refused."""
     import torch
     from safetensors import SafetensorError
     from transformers.utils import logging
 
     logging.disable_progress_bar()
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()  # Its report lists harmless spare tensors.
     try:
         model, report = model_class.from_pretrained(
-            folder, dtype=torch.float32, local_files_only=True, output_loading_info=True
+            folder, dtype=torch.float32, local_files_only=True, output_loading_info=True, **options
         )
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise ModelError(f"cannot load {folder} as {model_class.__name__}: {reason}") from None
+    finally:
+        logging.set_verbosity(verbosity)
     if missing := sorted(report["missing_keys"]):
         raise ModelError(
             f"{folder} lacks {len(missing)} tensors of {model_class.__name__}, such as {missing[0]}"

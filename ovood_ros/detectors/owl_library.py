@@ -1,0 +1,98 @@
+"""OWL-ViT and OWLv2 as transformers has them: weights, tokens, preprocessing, the stock pass."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor
+
+from ovood_ros.config.schema import DetectorConfig
+from ovood_ros.detections import Floats, Pixels
+from ovood_ros.detectors.random_start import seeded
+from ovood_ros.errors import ConfigError, ModelError
+from ovood_ros.runtime.stock import Stock
+from ovood_ros.runtime.weights import RANDOM, load_pretrained, revision_of, weights_folder
+
+_FAMILIES = {"owlvit": ("OwlViT", 768, 32), "owlv2": ("Owlv2", 960, 16)}
+"""The start of the library's class names; the base model's side and patch, in pixels."""
+
+
+@dataclass(frozen=True)
+class Library:
+    model: Any
+    processor: Any
+    """For images."""
+    tokenize: Callable[[str], list[int]]
+    revision: str
+
+    @property
+    def clip(self) -> Any:
+        """The text and the vision model."""
+        return getattr(self.model, self.model.config.model_type)
+
+    def text_inputs(self, texts: Sequence[str], device: torch.device) -> dict[str, Tensor]:
+        length = self.model.config.text_config.max_position_embeddings
+        ids = torch.zeros(len(texts), length, dtype=torch.long)
+        mask = torch.zeros_like(ids)
+        for row, text in enumerate(texts):
+            tokens = self.tokenize(text)
+            if len(tokens) > length:
+                raise ConfigError(
+                    f"the prompt '{text}' has {len(tokens) - 2} tokens; the limit is {length - 2}"
+                )
+            ids[row, : len(tokens)] = torch.tensor(tokens)
+            mask[row, : len(tokens)] = 1
+        return {"input_ids": ids.to(device), "attention_mask": mask.to(device)}
+
+
+def _hashed_tokens(text: str) -> list[int]:
+    """Stands in for the vocabulary, which random weights do not have."""
+    return [49406, *(1 + zlib.crc32(word.encode()) % 49000 for word in text.split()), 49407]
+
+
+def random_model(name: str, **settings: Any) -> Any:
+    """The base model, or with `settings` for its config another, on seeded random weights."""
+    prefix, side_px, patch_px = _FAMILIES[name]
+    settings = {"vision_config": {"image_size": side_px, "patch_size": patch_px}, **settings}
+    config = getattr(transformers, f"{prefix}Config")(**settings)
+    with seeded():
+        model = getattr(transformers, f"{prefix}ForObjectDetection")(config)
+        for layer in (*model.class_head.modules(), *model.box_head.modules()):
+            if isinstance(layer, torch.nn.Linear):
+                layer.reset_parameters()  # The library's own start saturates every sigmoid.
+    return model.eval().requires_grad_(False)
+
+
+def load_library(config: DetectorConfig) -> Library:
+    prefix = _FAMILIES[config.name][0]
+    if config.weights == RANDOM:
+        model, tokenize, revision = random_model(config.name), _hashed_tokens, RANDOM
+    else:
+        folder = weights_folder(config)
+        model = load_pretrained(getattr(transformers, f"{prefix}ForObjectDetection"), folder)
+        if not any((folder / name).is_file() for name in ("tokenizer.json", "vocab.json")):
+            raise ModelError(f"{folder} holds no tokenizer; save the processor beside the model")
+        tokenizer = transformers.CLIPTokenizer.from_pretrained(folder, local_files_only=True)
+        tokenize, revision = partial(tokenizer.encode, verbose=False), revision_of(folder)
+    size = dict.fromkeys(("height", "width"), model.config.vision_config.image_size)
+    processor = getattr(transformers, f"{prefix}ImageProcessor")(size=size)
+    return Library(model, processor, tokenize, revision)
+
+
+def stock(config: DetectorConfig, texts: Sequence[str], device: torch.device) -> Stock:
+    """One pass serves all prompts, since they do not affect each other."""
+    library = load_library(config)
+    model, processor = library.model.to(device), library.processor
+
+    @torch.no_grad()
+    def run(rgb: Pixels, threshold: float) -> list[tuple[Floats, Floats]]:
+        pixels = processor(images=rgb, return_tensors="pt").to(device)
+        outputs = model(**pixels, **library.text_inputs(texts, device))
+        [found] = processor.post_process_object_detection(outputs, threshold, [rgb.shape[:2]])
+        return [(found["boxes"].float().cpu().numpy(), found["scores"].float().cpu().numpy())]
+
+    return run

@@ -1,0 +1,43 @@
+"""Fused operations: one Triton kernel where Triton can run, else the same in plain torch."""
+
+import functools
+import logging
+import os
+import shutil
+
+import torch
+from torch import Tensor, nn
+
+logger = logging.getLogger(__name__)
+
+
+@functools.cache
+def triton_usable(device: torch.device) -> bool:
+    """Triton builds its launchers with a C compiler and Python's headers, which may be absent."""
+    if device.type != "cuda" or torch.cuda.get_device_capability(device) < (7, 5):
+        return False
+    try:
+        if not any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang"))):
+            raise RuntimeError("there is no C compiler")
+        from triton.runtime import driver
+
+        driver.active.get_current_target()
+    except Exception as error:  # An absent package, a failed build, a read-only cache.
+        logger.info("Triton cannot run (%s); plain torch operations take its place", error)
+        return False
+    return True
+
+
+def add_norm(
+    x: Tensor, delta: Tensor | None, norm: nn.LayerNorm, dtype: torch.dtype, keep_sum: bool = True
+) -> tuple[Tensor, Tensor]:
+    """`x + delta` in the type of `x`, and its layer norm, computed in float32, in `dtype`.
+
+    `norm` is in float32 and `delta` has the shape of `x`. Without `keep_sum`, ignore the first.
+    """
+    if triton_usable(x.device):
+        from ovood_ros.runtime.norm_kernel import launch
+
+        return launch(x, delta, norm, dtype, keep_sum)
+    total = x.float() if delta is None else x.float() + delta
+    return total.to(x.dtype), norm(total).to(dtype)
