@@ -1,0 +1,16 @@
+# arXiv 2408.11221 on Fishyscapes Lost & Found: its table 8. See docs/paper.md.
+/**:
+  ros__parameters:
+    detector.name: grounding_dino
+    fast: false
+    prompts: ["objects"]
+    combine: mean
+    calibrate: false
+    road_users: [""]
+    threshold: 0.1
+    rank_below_threshold: false
+    nms_iou: 0.5
+    views.side_px: 0
+    views.zoom: false
+    road.source: none
+    tracking.enabled: false

@@ -1,0 +1,89 @@
+"""Grounding DINO: the paper's best detector. Its prompts shape the image features."""
+
+import itertools
+import string
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import (
+    BertTokenizer,
+    GroundingDinoConfig,
+    GroundingDinoForObjectDetection,
+    GroundingDinoImageProcessor,
+    GroundingDinoProcessor,
+)
+
+from ovood_ros.config.schema import DetectorConfig
+from ovood_ros.detectors.deformable.detector import DeformableDetector
+from ovood_ros.detectors.deformable.dino_network import DinoNetwork
+from ovood_ros.detectors.deformable.layers import additive
+from ovood_ros.detectors.deformable.library import Library, Pass
+from ovood_ros.detectors.deformable.randomness import random_model
+from ovood_ros.errors import ConfigError
+from ovood_ros.runtime.device import Runtime
+from ovood_ros.runtime.stock import Stock
+
+
+def _phrase(text: str) -> str:
+    """Without its full stop, a phrase's words would not attend to each other."""
+    return f"{text.lower().rstrip('. ')}."
+
+
+class GroundingDino(Library):
+    model_class = GroundingDinoForObjectDetection
+    processor_class = GroundingDinoProcessor
+
+    @staticmethod
+    def random(**sizes: Any) -> tuple[Any, Any]:
+        model = random_model(GroundingDinoForObjectDetection, GroundingDinoConfig(**sizes))
+        # As in a trained model, scores do not saturate, and a query's rank matters little.
+        for tensor in model.model.decoder.layer_norm.parameters():
+            tensor *= model.config.d_model**-0.5
+        queries = model.model.query_position_embeddings.weight
+        queries.copy_(queries[0] + 0.02 * queries)
+        # A vocabulary of letters and of runs of three, with BERT's ids for the special tokens.
+        runs = map("".join, itertools.product(string.ascii_lowercase, repeat=3))
+        pieces = [*string.ascii_lowercase, *(f"##{x}" for x in [*string.ascii_lowercase, *runs])]
+        fixed = {0: "[PAD]", 100: "[UNK]", 101: "[CLS]", 102: "[SEP]", 103: "[MASK]", 1012: "."}
+        for index, token in fixed.items():
+            pieces.insert(index, token)
+        tokenizer = BertTokenizer({piece: index for index, piece in enumerate(pieces)})
+        return model, GroundingDinoProcessor(GroundingDinoImageProcessor(), tokenizer)
+
+    def text(self, texts: Pass) -> str:
+        return " ".join(map(_phrase, texts))
+
+    def tokens(self, texts: Pass) -> tuple[Tensor, Tensor]:
+        """The caption's ids, and (prompts, tokens) the tokens whose logits count for each prompt.
+
+        All prompts share the first and last token, so the best one has the library's score.
+        """
+        tokenizer, limit = self.processor.tokenizer, self.model.config.max_text_len - 2
+        phrases = [
+            tokenizer.encode(_phrase(text), add_special_tokens=False, verbose=False)
+            for text in texts
+        ]
+        if (count := sum(map(len, phrases))) > limit:
+            what = "the joint prompt" if len(texts) > 1 else f"the prompt '{texts[0]}'"
+            raise ConfigError(f"{what} has {count} tokens; the limit is {limit}")
+        ids = [tokenizer.cls_token_id, *itertools.chain(*phrases), tokenizer.sep_token_id]
+        spans = torch.block_diag(*(torch.ones(len(phrase)) for phrase in phrases))
+        return torch.tensor(ids), torch.nn.functional.pad(spans, (1, 1), value=1).bool()
+
+    def proposals(self, outputs: Any, texts: Pass) -> tuple[Tensor, Tensor]:
+        spans = additive(self.tokens(texts)[1].to(self.model.device))
+        logits = outputs.logits[:, None, :, : spans.shape[1]] + spans[:, None]
+        return outputs.pred_boxes, logits.amax(-1)
+
+    def rewritten(self, runtime: Runtime) -> DinoNetwork:
+        return DinoNetwork(runtime, self.model, self.tokens)
+
+
+def load(config: DetectorConfig) -> DeformableDetector:
+    return DeformableDetector(GroundingDino(config))
+
+
+def stock(config: DetectorConfig, texts: Sequence[str], device: torch.device) -> Stock:
+    return GroundingDino(config).stock(texts, device)

@@ -1,0 +1,201 @@
+"""Grounding DINO and OmDet-Turbo, saved in the published layout and loaded as a user would."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from detectors.contract import Contract
+from detectors.deformable import tiny
+from detectors.deformable.tiny import gaps, proposals
+from safetensors.torch import load_file, save_file
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from ovood_ros import Pipeline
+from ovood_ros.boxes import iou
+from ovood_ros.config import load_config
+from ovood_ros.config.schema import DetectorConfig
+from ovood_ros.detectors import load_detector
+from ovood_ros.detectors.deformable import detector as module
+from ovood_ros.detectors.deformable import layers, sampling, swin
+from ovood_ros.detectors.protocol import View
+from ovood_ros.errors import ConfigError, ModelError
+from ovood_ros.runtime.check import probe_picture
+from ovood_ros.runtime.device import Runtime
+from ovood_ros.runtime.stock import load_stock
+from ovood_ros.runtime.weights import weights_folder
+from ovood_ros.wire.images import read_image
+
+NAMES = ["grounding_dino", "omdet_turbo"]
+CPU, CUDA = torch.device("cpu"), torch.device("cuda", 0)
+PLAIN, EXACT = Runtime(CPU), Runtime(CPU, fast=True)
+TEXTS = ["dog", "A big box. On the road."]
+RGB = probe_picture((640, 360))
+
+
+@pytest.fixture(scope="module", params=NAMES)
+def config(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    for part in getattr(tiny, request.param)():
+        part.save_pretrained(folder)
+    settings = {"detector.weights": str(folder), "device": "cpu", "precision": "float32"}
+    return load_config(request.param, settings=settings)
+
+
+@pytest.fixture(scope="module")
+def detector(config):
+    return load_detector(config.detector)
+
+
+@pytest.fixture(scope="module")
+def stock(config):
+    dog = {"dog": load_stock(config.detector, ["dog"], CPU)}
+    return lambda rgb, text: dog[text](rgb, 0.0)[0]
+
+
+class TestContract(Contract):
+    def test_the_fast_path_passes_its_check(self, loaded):
+        assert loaded.detector.runtime.fast
+
+
+@pytest.mark.parametrize("runtime", [PLAIN, EXACT], ids=["plain", "fast"])
+def test_boxes_and_scores_are_those_of_the_librarys_post_processing(detector, stock, runtime):
+    found = proposals(detector, runtime, RGB, ["dog"])
+    frame = np.array([640, 360] * 2)
+    ours = np.column_stack([found.boxes_xyxy[0].clip(0, 1), found.scores[0]])
+    boxes, scores = stock(RGB, "dog")
+    theirs = np.column_stack([(boxes / frame).clip(0, 1), scores])
+    assert len(theirs) > 5
+    assert np.abs(theirs[:, None] - ours).max(2).min(1).max() < 1e-4
+
+
+@pytest.mark.parametrize("size_wh", [None, (448, 64), (64, 448)])
+@pytest.mark.parametrize("joint", [False, True])
+def test_the_rewritten_network_equals_the_library(detector, joint, size_wh, monkeypatch):
+    monkeypatch.setattr(layers, "CPU_ROWS", 500)
+    plain, fast = (proposals(detector, r, RGB, TEXTS, joint, size_wh) for r in (PLAIN, EXACT))
+    assert gaps(plain, fast).max() < 1e-4
+
+
+def test_random_weights_tell_boxes_prompts_and_pictures_apart(detector):
+    found, other = (proposals(detector, PLAIN, rgb, TEXTS) for rgb in (RGB, 255 - RGB))
+    assert found.scores.std(axis=1).min() > 0.002
+    assert np.abs(found.scores[0] - found.scores[1]).mean() > 0.005
+    assert np.median(gaps(found, other)) > 0.005
+
+
+def test_passes_in_one_batch_do_not_affect_each_other(detector):
+    plain = proposals(detector, PLAIN, RGB, TEXTS)
+    detector.set_runtime(EXACT)
+    network = detector.library.rewritten(EXACT)
+    [maps] = detector.encode_views([View.whole(RGB)])
+    _, logits = network.find(maps, *network.read([[text] for text in TEXTS]))
+    np.testing.assert_allclose(logits[:, 0].sigmoid(), plain.scores, atol=1e-4)
+
+
+def test_bfloat16_stays_near_float32(detector):
+    reduced = proposals(detector, Runtime(CPU, "bfloat16", fast=True), RGB, TEXTS)
+    assert np.median(gaps(proposals(detector, PLAIN, RGB, TEXTS), reduced)) < 0.02
+
+
+def test_features_and_prompts_outlive_the_tables_of_their_size(detector, monkeypatch):
+    monkeypatch.setattr(module, "MAX_SIZES", 1)
+    detector.set_runtime(EXACT)
+    prompts, features = detector.encode_prompts(TEXTS), detector.encode_views([View.whole(RGB)])
+    before = detector.detect(features, prompts)[0]
+    detector.encode_views([View(RGB, (10, 20, 200, 300), (96, 128))])
+    assert gaps(before, detector.detect(features, prompts)[0]).max() == 0
+
+
+def test_a_warm_pass_never_reads_a_value_back(detector):
+    class NoReading(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            assert not {torch.Tag.data_dependent_output} & set(function.tags), function
+            assert "nonzero" not in str(function)
+            return function(*args, **(kwargs or {}))
+
+    detector.set_runtime(EXACT)
+    network = detector.library.rewritten(EXACT)
+    text, pixels = network.read([TEXTS]), torch.zeros(3, 96, 96)
+    network.find(network.see(pixels), *text)
+    with NoReading():
+        network.find(network.see(pixels), *text)
+
+
+def test_prompts_that_fit_only_apart_are_refused_as_a_joint_one(detector):
+    texts = [f"{letter} " * 40 for letter in "abcdefg"]
+    detector.encode_prompts(texts)
+    with pytest.raises(ConfigError, match=r"the joint prompt .* the limit is"):
+        detector.encode_prompts(texts, joint=True)
+
+
+@pytest.fixture
+def copied(config, tmp_path):
+    folder = shutil.copytree(config.detector.weights, tmp_path / "weights")
+    return folder, DetectorConfig(name=config.detector.name, weights=str(folder))
+
+
+def test_a_missing_tensor_is_an_error(copied):
+    folder, config = copied
+    tensors = load_file(folder / "model.safetensors")
+    del tensors[next(key for key in tensors if key.endswith("value_proj.weight"))]
+    save_file(tensors, folder / "less")
+    (folder / "less").replace(folder / "model.safetensors")
+    with pytest.raises(ModelError, match="value_proj"):
+        load_detector(config)
+
+
+@pytest.mark.parametrize("part", ["tokenizer", "processor"])
+def test_a_folder_without_a_part_of_its_processor_is_an_error(copied, part):
+    folder, config = copied
+    for file in folder.glob(f"*{part}*"):
+        file.unlink()
+    with pytest.raises(ModelError, match=part):
+        load_detector(config)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("triton", [True, False])
+def test_cuda_graphs_equal_the_library_with_and_without_triton(detector, triton, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    if not triton:
+        for user in (sampling, swin):
+            monkeypatch.setattr(user, "triton_usable", lambda device: False)
+    rgb = probe_picture(detector.library.size_wh(View.whole(RGB)))  # No resizing, so no rounding.
+    size_wh = rgb.shape[1::-1]
+    plain = proposals(detector, Runtime(CUDA), rgb, TEXTS, size_wh=size_wh)
+    exact, half = (
+        proposals(detector, Runtime(CUDA, precision, fast=True), rgb, TEXTS, size_wh=size_wh)
+        for precision in ("float32", "float16")
+    )
+    assert gaps(plain, exact).max() < 1e-3
+    assert np.median(gaps(plain, half)) < 5e-3
+
+
+@pytest.mark.accept
+@pytest.mark.parametrize("name", NAMES)
+def test_the_rewritten_network_equals_the_library_at_full_size(name):
+    detector = load_detector(DetectorConfig(name=name, weights="random"))
+    rgb = probe_picture((1920, 1080))
+    plain, fast = (proposals(detector, r, rgb, ["objects on road"]) for r in (PLAIN, EXACT))
+    assert np.quantile(gaps(plain, fast), 0.99) < 1e-3  # A near tie may swap the last query.
+
+
+@pytest.mark.accept
+@pytest.mark.weights
+@pytest.mark.parametrize("name", NAMES)
+def test_published_weights_find_the_same_obstacle_on_every_path(name, data):
+    config = load_config(name, settings={"prompts": ["objects on road"], "road.source": "none"})
+    try:
+        weights_folder(config.detector)
+    except ModelError as error:
+        pytest.skip(str(error))
+    rgb = read_image(min((data / "dataset_ObstacleTrack" / "images").iterdir()))
+    [(boxes, scores)] = load_stock(config.detector, config.prompts, CPU)(rgb, 0.0)
+    pipeline = Pipeline(config)
+    best = pipeline(rgb).candidates[:1]
+    assert not pipeline.fallback
+    assert iou(best.boxes_xyxy, boxes[scores > scores.max() - 0.03]).max() > 0.9
+    assert best.scores[0] == pytest.approx(scores.max(), abs=0.03)
+    plain, fast = (proposals(pipeline.detector, r, rgb, config.prompts) for r in (PLAIN, EXACT))
+    assert np.median(gaps(plain, fast)) < 1e-3
