@@ -79,7 +79,9 @@ def _detection(types: Types, header: Any, found: Detections, row: int, first: li
         "vision_msgs/Detection2D",
         header=header,
         results=results,
-        bbox=make(types, "vision_msgs/BoundingBox2D", center=centre, size_x=x2 - x1, size_y=y2 - y1),
+        bbox=make(
+            types, "vision_msgs/BoundingBox2D", center=centre, size_x=x2 - x1, size_y=y2 - y1
+        ),
         id="" if track == NO_TRACK else str(track),
     )
 

@@ -1,0 +1,120 @@
+"""One camera's publishers. What is only for eyes costs nothing until somebody subscribes."""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import cv2
+import numpy as np
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from ovood_ros.config.node import NodeConfig
+from ovood_ros.drawing import annotate_result
+from ovood_ros.frames import Fault, Frame, Notice, Result
+from ovood_ros.node.camera import Arrival, Camera
+from ovood_ros.node.conditions import ERROR, WARN
+from ovood_ros.node.markers import marker_array
+from ovood_ros.node.types import ROS_TYPES
+from ovood_ros.tracking.ground import Calibration, footprint_points
+from ovood_ros.wire import messages
+from ovood_ros.wire.status import status_message
+
+DEBUG_WIDTH_PX = 960
+STATUS_QOS = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+TOPICS = {
+    "hazards": ("vision_msgs/msg/Detection2DArray", 10),
+    "road_users": ("vision_msgs/msg/Detection2DArray", 10),
+    "hazard_points": ("sensor_msgs/msg/PointCloud2", 10),
+    "frame_status": ("ovood_ros/msg/FrameStatus", STATUS_QOS),
+    "markers": ("visualization_msgs/msg/MarkerArray", 1),
+    "debug_image": ("sensor_msgs/msg/Image", 1),
+    "road_mask": ("sensor_msgs/msg/Image", 1),
+}
+_FAILURES = {Fault.UNDECODABLE, Fault.INFERENCE_FAILED, Fault.NON_FINITE}
+_NOTICES = {
+    Notice.ROAD_LOST: "road lost: nothing is filtered",
+    Notice.ODD_STAMP: "odd stamp: zero, repeated or going back",
+}
+
+
+class Outputs:
+    """Belongs to the worker's thread."""
+
+    def __init__(self, node: Node, camera: Camera, config: NodeConfig) -> None:
+        self._node, self._camera, self._config = node, camera, config
+        folder = f"~/{camera.name}/" if camera.name else "~/"
+        self._publishers = {
+            topic: node.create_publisher(ROS_TYPES[kind], folder + topic, qos)
+            for topic, (kind, qos) in TOPICS.items()
+        }
+        # Pictures have a thread of their own, so that a slow viewer cannot hold up a hazard.
+        self._painter = ThreadPoolExecutor(1)
+        self._painting: Future[None] | None = None
+
+    def close(self) -> None:
+        self._painter.shutdown()
+        for publisher in self._publishers.values():
+            self._node.destroy_publisher(publisher)
+
+    def _send(self, topic: str, message: Any | None) -> None:
+        if message is not None:
+            self._publishers[topic].publish(message)
+
+    def _wanted(self, topic: str) -> bool:
+        return bool(self._publishers[topic].get_subscription_count())
+
+    def publish(self, arrival: Arrival, result: Result, error: str = "") -> None:
+        """What every frame gets: detections where they may be published, and a status."""
+        header = arrival.message.header
+        self._send("hazards", messages.hazards_message(ROS_TYPES, header, result))
+        latency_s = time.monotonic() - arrival.at_s
+        self._send("road_users", messages.road_users_message(ROS_TYPES, header, result))
+        counts = self._camera.counts("failed" if _FAILURES & set(result.faults) else "processed")
+        del counts["received"]
+        rest = {"header": header, "error": error, "latency_ms": 1e3 * latency_s, **counts}
+        self._send(
+            "frame_status", status_message(ROS_TYPES, result, self._config.full_status, **rest)
+        )
+        self._diagnose(result, error, latency_s)
+
+    def _diagnose(self, result: Result, error: str, latency_s: float) -> None:
+        conditions, deadline_s = self._camera.conditions, self._config.deadline_s
+        self._camera.latencies_ms.add(1e3 * latency_s)
+        for fault in Fault:
+            text = f"{fault.value}: {error or 'the frame cannot show that the road is clear'}"
+            conditions.set(fault.value, ERROR, text if fault in result.faults else "")
+        for notice in Notice:
+            text = _NOTICES.get(notice, notice.value)
+            conditions.set(notice.value, WARN, text if notice in result.notices else "")
+        text = f"missed deadline: a result took {latency_s:.2f} s, over {deadline_s:g} s"
+        conditions.set("deadline", WARN, text if latency_s > deadline_s else "")
+
+    def show(
+        self, header: Any, frame: Frame, result: Result, calibration: Calibration | None
+    ) -> None:
+        """What a decoded frame gets as well, for those who subscribe."""
+        hazards, size_wh = result.hazards, frame.size_wh
+        if calibration and self._camera.located and self._wanted("hazard_points"):
+            points_m = footprint_points(hazards, calibration, size_wh)
+            # An empty cloud says "clear" too, which hazards with no position do not allow.
+            if len(points_m) or (result.trusted and not len(hazards)):
+                self._send("hazard_points", messages.cloud_message(ROS_TYPES, header, points_m))
+        if self._wanted("markers"):
+            lifetime_s = 2 * self._config.deadline_s
+            self._send("markers", marker_array(header, result, calibration, size_wh, lifetime_s))
+        if self._wanted("debug_image") or self._wanted("road_mask"):
+            if self._painting and not self._painting.done():
+                return
+            if self._painting and (error := self._painting.exception()):
+                self._node.get_logger().error(f"cannot draw: {error!r}", throttle_duration_sec=10)
+            self._painting = self._painter.submit(self._paint, header, frame, result)
+
+    def _paint(self, header: Any, frame: Frame, result: Result) -> None:
+        if self._wanted("debug_image"):
+            picture = annotate_result(frame.rgb, result, max_width_px=DEBUG_WIDTH_PX)
+            self._send("debug_image", messages.image_message(ROS_TYPES, header, picture))
+        if self._wanted("road_mask"):
+            road = result.road.probability if result.road else np.zeros((1, 1))
+            mask = cv2.resize(np.round(255 * road).astype(np.uint8), frame.size_wh)
+            self._send("road_mask", messages.image_message(ROS_TYPES, header, mask))
