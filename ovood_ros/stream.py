@@ -1,9 +1,20 @@
 """One camera's state."""
 
+import numpy as np
+
 from ovood_ros.config.schema import Config
-from ovood_ros.detections import Detections
+from ovood_ros.detections import Detections, Fate
 from ovood_ros.frames import Fault, Frame, Notice, Road
-from ovood_ros.road.sources import fixed_road
+from ovood_ros.health import Health, featureless
+from ovood_ros.polygons import fill_polygons, parse_polygon
+from ovood_ros.road.filter import mean_inside
+from ovood_ros.road.sources import MASK_SIZE_WH, fixed_road
+from ovood_ros.tracking.ground import Calibration, locate
+from ovood_ros.tracking.tracker import Tracker
+
+RESTART_S = 0.5
+"""A stamp that goes back by more than this starts a new sequence; by less, it is only odd."""
+IGNORED_SHARE = 0.5
 
 
 class Stream:
@@ -14,15 +25,69 @@ class Stream:
         self.still = still
         self.given_road: Road | None = fixed_road(self.camera.road)
         """From the config, or set from outside as masks arrive."""
+        self.calibration: Calibration | None = None
+        """Set from outside. Without it, or without `mount.height_m`, positions are unknown."""
+        self._health_config, self._tracked = config.health, config.tracking.enabled and not still
+        polygons = [parse_polygon(text) for text in self.camera.ignore if text]
+        self._ignored = fill_polygons(polygons, MASK_SIZE_WH) if polygons else None
+        self._tracker = Tracker(config.tracking)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the frames so far."""
         self.far_road_xy: tuple[float, float] | None = None
         """Where the zoomed view goes next, in shares of the frame."""
+        self._health = Health(self._health_config)
+        self._tracker.forget()
+        self._stamp_ns: int | None = None
+        self._elapsed_s: float | None = None
+        self._blind = False
 
     def inspect(self, frame: Frame) -> tuple[tuple[Fault, ...], tuple[Notice, ...]]:
         """Called once for each frame, before the detector."""
-        return (), ()
+        notices: tuple[Notice, ...] = ()
+        self._elapsed_s = None
+        if self.still:
+            self.reset()
+        elif self._stamp_ns is not None:
+            elapsed_s = (frame.stamp_ns - self._stamp_ns) / 1e9
+            if elapsed_s > 0:
+                self._elapsed_s = elapsed_s
+            else:
+                notices = (Notice.ODD_STAMP,)
+            if elapsed_s < -RESTART_S:
+                self.reset()
+        self._stamp_ns = frame.stamp_ns
+        enabled = self._health_config.enabled
+        faults = self._health.check(frame.rgb, self._elapsed_s) if enabled else ()
+        self._blind = Fault.BLACK in faults or Fault.BLANK in faults
+        return faults, notices
 
     def follow(
         self, frame: Frame, candidates: Detections, road_users: Detections, threshold: float
     ) -> tuple[Detections, Detections]:
         """Called once for each frame, last: ignore polygons, tracks, positions on the ground."""
-        return candidates, road_users
+        # As one array, since a step costs much the same for few boxes as for many.
+        count = len(candidates)
+        found = self._rule_out(frame, Detections.concatenate([candidates, road_users]))
+        is_user = np.arange(len(found)) >= count
+        if self._tracked:
+            found = self._tracker.update(found, is_user, threshold, frame.size_wh, self._elapsed_s)
+        if self.calibration and self.camera.mount.height_m:
+            rows = np.flatnonzero((found.fates == Fate.PUBLISHED) | is_user)
+            if len(rows):
+                found.positions_m[rows], found.covariances_m2[rows] = locate(
+                    found.boxes_xyxy[rows], self.calibration, self.camera.mount, frame.size_wh
+                )
+        if self._ignored is None and not self._blind:
+            return found[:count], found[count:]
+        return found[:count].best_first(), found[is_user & (found.scores > 0)]
+
+    def _rule_out(self, frame: Frame, found: Detections) -> Detections:
+        if self._blind:  # Asked about nothing at all, detectors still answer with a box.
+            empty = featureless(frame.rgb, found.boxes_xyxy)
+            found = found.scaled(~empty, 0, Fate.BACKGROUND)
+        if self._ignored is not None:
+            share = mean_inside(self._ignored, found.boxes_xyxy, frame.size_wh)
+            found = found.scaled(share <= IGNORED_SHARE, 0, Fate.IGNORED)
+        return found

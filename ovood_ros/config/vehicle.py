@@ -1,24 +1,48 @@
 """The cameras, and what is done with their frames over time."""
 
+from pydantic import Field
+
 from ovood_ros.config.road import RoadConfig
 from ovood_ros.config.section import Polygon, Section
+
+
+class MountConfig(Section):
+    height_m: float = Field(0.0, ge=0, le=50)
+    """Of the camera above the road. 0: unknown, and so is every position on the ground."""
+    pitch_deg: float = Field(0.0, ge=-45, le=90)
+    """By how much the camera looks down."""
+    roll_deg: float = Field(0.0, ge=-45, le=45)
+    """By how much the camera's right side hangs down."""
+    pitch_sigma_deg: float = Field(0.5, ge=0, le=10)
+    """How much the pitch varies, with braking and the road's slope. It sets the covariance."""
 
 
 class CameraConfig(Section):
     """One camera. The top level of the config is the only camera, or the defaults of several."""
 
     image: str = "image"
-    """The `Image` or `CompressedImage` topic."""
+    """The `Image` or `CompressedImage` topic. A named camera's default is `<name>/image`."""
+    camera_info: str = ""
+    """The `CameraInfo` topic; empty for `camera_info` beside the image."""
     road: RoadConfig = RoadConfig()
     ignore: list[Polygon] = []
     """Polygons, such as the bonnet, in which nothing is reported."""
+    mount: MountConfig = MountConfig()
 
 
 class TrackingConfig(Section):
     enabled: bool = True
     """Follow objects through a sequence, and publish by the evidence gathered."""
+    confident_margin: float = Field(1.5, ge=0, le=20)
+    """A score this far over `threshold`, in log odds, is published on its first frame."""
+    weak_margin: float = Field(1.0, ge=0, le=20)
+    """A score down to this far under `threshold`, in log odds, counts towards a track."""
+    memory_s: float = Field(1.5, gt=0, le=60)
+    """How long an object that is out of sight keeps its id."""
 
 
 class HealthConfig(Section):
     enabled: bool = True
     """Check each frame for a black, blank, frozen or smeared camera."""
+    frozen_after_s: float = Field(0.5, ge=0)
+    """A picture that repeats exactly for this long is frozen. 0: never, for simulators."""

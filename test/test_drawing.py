@@ -1,0 +1,38 @@
+import numpy as np
+from fakes import scene
+
+from ovood_ros.detections import Detections
+from ovood_ros.drawing import FAULT, HAZARD, ROAD_USER, TRUTH, annotate, annotate_result
+from ovood_ros.frames import Fault, Result, Road
+
+
+def one(box, label="tyre"):
+    return Detections.of([box], [0.9], [label])
+
+
+def test_each_kind_is_outlined_in_its_colour_on_a_copy():
+    rgb = scene()
+    rgb.flags.writeable = False
+    result = Result(one((20, 60, 60, 100)), one((150, 60, 190, 100)))
+    drawn = annotate_result(rgb, result, [(250, 60, 290, 100)])
+    assert drawn[80, [19, 149, 249]].tolist() == [list(c) for c in (HAZARD, ROAD_USER, TRUTH)]
+    assert (drawn[60:100, 20:60] == rgb[60:100, 20:60]).all()
+
+
+def test_boxes_shrink_with_the_picture():
+    drawn = annotate(scene(size_wh=(1280, 720)), one((400, 400, 600, 600)), max_width_px=320)
+    assert drawn.shape == (180, 320, 3)
+    assert tuple(drawn[125, 99]) == HAZARD
+
+
+def test_the_road_is_tinted_and_a_fault_is_written_across_the_top():
+    rgb, road = scene(), Road(np.repeat([[0.0], [1.0]], 4, axis=0))
+    drawn = annotate(rgb, Detections.empty(), road=road, faults=[Fault.FROZEN])
+    assert (drawn[100:, :, 2] > rgb[100:, :, 2]).all()
+    assert (drawn[40:80] == rgb[40:80]).all()
+    assert tuple(drawn[0, 0]) == FAULT
+
+
+def test_a_caption_stays_inside_the_picture():
+    drawn = annotate(scene(), one((300, -1e12, 1e12, 50), "Geröll"))
+    assert (drawn[:12, 250:298] == HAZARD).all(axis=2).any()

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+from ovood_ros.config.vehicle import TrackingConfig
+from ovood_ros.detections import NO_TRACK, Detections, Fate
+from ovood_ros.tracking.tracker import MAX_TRACKS, Tracker
+
+BOX = (900, 600, 940, 630)
+RATES_HZ = [2, 10, 30]
+
+
+def score(margin, threshold):
+    odds = threshold / (1 - threshold) * np.exp(margin)
+    return odds / (1 + odds)
+
+
+def run(frames, rate_hz, threshold=0.5, tracker=None):
+    """Each frame lists (box, margin over the threshold). An empty frame goes first."""
+    tracker = tracker or Tracker(TrackingConfig())
+    results = []
+    for index, frame in enumerate([[], *frames]):
+        scores = [score(margin, threshold) for _, margin in frame]
+        found = Detections.of([box for box, _ in frame], scores, ["thing"] * len(frame))
+        found = found.marked(found.scores < threshold, Fate.BELOW_THRESHOLD)
+        elapsed_s = 1 / rate_hz if index and rate_hz else None
+        users = np.zeros(len(found), bool)
+        results.append(tracker.update(found, users, threshold, (1920, 1080), elapsed_s))
+    return results[1:]
+
+
+def ids(results):
+    return [found.with_fate(Fate.PUBLISHED).track_ids.tolist() for found in results]
+
+
+def seen(x_m, z_m, random, size_m=0.5):
+    """By a camera 1.4 m high, with a detector's jitter."""
+    box = np.array([x_m - size_m / 2, 1.4 - size_m, x_m + size_m / 2, 1.4]) * 1500 / z_m
+    return box + np.array([960, 540] * 2) + random.normal(0, 0.5 + 60 * size_m / z_m, 4)
+
+
+@pytest.mark.parametrize("threshold", [0.02, 0.5])
+@pytest.mark.parametrize("rate_hz", RATES_HZ)
+class TestAtAnyRateAndThreshold:
+    def test_a_confident_object_is_published_on_its_first_frame(self, rate_hz, threshold):
+        assert ids(run([[(BOX, 2)]], rate_hz, threshold)) == [[1]]
+
+    def test_a_weak_but_persistent_object_is_raised_within_a_second(self, rate_hz, threshold):
+        published = ids(run([[(BOX, -0.3)]] * 2 * rate_hz, rate_hz, threshold))
+        assert published[0] == []
+        assert published[rate_hz - 1 :] == [[1]] * (rate_hz + 1)
+
+    def test_a_flicker_is_never_published(self, rate_hz, threshold):
+        second = [[(BOX, 0.5)]] + [[]] * max(2, rate_hz - 1)
+        results = run(second * 5, rate_hz, threshold)
+        assert not any(ids(results))
+        assert results[0].fates.tolist() == [Fate.UNCONFIRMED]
+
+    def test_what_is_far_under_the_threshold_is_never_raised(self, rate_hz, threshold):
+        results = run([[(BOX, -0.8)]] * 5 * rate_hz, rate_hz, threshold)
+        assert {int(found.fates[0]) for found in results} == {Fate.BELOW_THRESHOLD}
+
+
+@pytest.mark.parametrize("rate_hz", RATES_HZ)
+@pytest.mark.parametrize("seed", range(5))
+def test_small_objects_keep_their_ids_while_the_car_drives_up_to_them(rate_hz, seed):
+    random = np.random.default_rng(seed)
+    frames = [
+        [
+            (seen(-1.5, 60 - 14 * t, random), 2),
+            (seen(1.5, 62 - 14 * t, random), 2),
+            (seen(6 - t, 75 - 14 * t, random), 2),
+        ]
+        for t in np.arange(0, 3.6, 1 / rate_hz)
+    ]
+    assert ids(run(frames, rate_hz)) == [[1, 2, 3]] * len(frames)
+
+
+def test_an_id_outlasts_a_short_occlusion_but_not_a_long_one():
+    there = [[(BOX, 2)]]
+    published = ids(run(there + [[]] * 10 + there + [[]] * 20 + there, 10))
+    assert [frame for frame in published if frame] == [[1], [1], [2]]
+
+
+def test_a_far_box_does_not_inherit_a_track():
+    assert ids(run([[(BOX, 2)], [((100, 900, 140, 930), 0.1)]], 10)) == [[1], []]
+
+
+def test_a_weak_part_of_an_object_is_not_a_second_object():
+    frame = [(BOX, 2), ((905, 605, 920, 620), -0.2)]
+    assert ids(run([frame] * 20, 10))[-1] == [1]
+
+
+@pytest.mark.parametrize("rate_hz", [None, 0.1])
+def test_the_threshold_is_enough_without_stamps_or_between_rare_frames(rate_hz):
+    assert all(ids(run([[(BOX, 0.1)]] * 3, rate_hz)))
+
+
+def test_tracks_are_bounded_whatever_the_detector_says():
+    random, tracker = np.random.default_rng(0), Tracker(TrackingConfig())
+    corners = random.uniform(0, 1900, (20, 100, 2))
+    results = run(
+        [[((x, y, x + 4, y + 4), 3) for x, y in frame] for frame in corners], 100, 0.5, tracker
+    )
+    assert len(tracker._tracks) <= MAX_TRACKS + 100
+    for found in results:
+        assert len(set(found.track_ids) - {NO_TRACK}) == 100
