@@ -84,9 +84,9 @@ def random_model(**sizes: Any) -> Any:
         model = DetrForObjectDetection(DetrConfig(id2label=dict(enumerate(COCO_SLOTS)), **sizes))
         heads = {
             model.class_labels_classifier: (0, 1.5),
-            model.bbox_predictor.layers[-1]: (-1, 0.7),
+            model.bbox_predictor.layers[-1]: (-1, 0.5),
         }
-        randomise(model, model, heads)
+        randomise(model, lambda pixels: model(4 * pixels - 2), heads)
     return model
 
 

@@ -29,7 +29,7 @@ def _fold_batch_norms(parent: Any) -> None:
 def lowered(module: Any, runtime: Runtime) -> Any:
     """A copy with batch norms folded, channels last, and products in the runtime's precision.
 
-    Layer norms stay in float32, so a module that has them needs `autocast`.
+    Layer norms and embeddings stay in float32, so a module that has them needs `autocast`.
     """
     if not runtime.fast:
         return module
@@ -37,8 +37,9 @@ def lowered(module: Any, runtime: Runtime) -> Any:
     for parent in list(module.modules()):
         _fold_batch_norms(parent)
     for layer in module.modules():
-        if isinstance(layer, nn.Conv2d | nn.Linear):
-            layer.to(runtime.dtype)
+        if not isinstance(layer, nn.LayerNorm | nn.Embedding):
+            for parameter in layer.parameters(recurse=False):
+                parameter.data = parameter.to(runtime.dtype)
     return module.to(memory_format=torch.channels_last)
 
 

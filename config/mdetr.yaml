@@ -1,0 +1,12 @@
+# MDETR with EfficientNet-B5 and the paper's two best prompts.
+/**:
+  ros__parameters:
+    detector.name: mdetr
+    prompts: ["foreground objects", "objects on road"]
+    calibrate: false
+    road_users: [""]
+    threshold: 0.7
+    nms_iou: 0.5
+    views.side_px: 0
+    views.zoom: false
+    road.source: none

@@ -1,0 +1,75 @@
+"""Single checkpoint files and their text models. Only `ovood fetch` downloads these."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from huggingface_hub import constants, hf_hub_download, snapshot_download
+from torch.hub import download_url_to_file
+
+from ovood_ros.config.schema import DetectorConfig
+from ovood_ros.detectors import DETECTORS
+from ovood_ros.errors import ModelError
+
+_HUB_NAME = r"\w[\w.-]*/\w[\w.-]*"
+
+
+def store() -> Path:
+    """Inside the hub's cache, so that one folder takes all weights to a vehicle."""
+    return Path(constants.HF_ASSETS_CACHE) / "ovood"
+
+
+def _not_stored(key: str, name: str, download: bool, error: Exception) -> ModelError:
+    if download:
+        reason = str(error).strip().partition("\n")[0]
+        return ModelError(f"cannot download '{name}' ({reason}); set {key} to a local copy")
+    return ModelError(
+        f"'{name}' is not on this machine; run 'ovood fetch' with the same preset and settings "
+        f"while online, or set {key} to a local copy"
+    )
+
+
+def stored_file(config: DetectorConfig, urls: Mapping[str, str], download: bool = False) -> Path:
+    """`detector.weights` is a local file, a published name in `urls`, or OWNER/REPO/FILE."""
+    name = config.weights or DETECTORS[config.name].weights
+    if config.weights and Path(name).expanduser().is_file():
+        return Path(name).expanduser()
+    on_hub = re.fullmatch(rf"({_HUB_NAME})/(.+)", name)
+    if name not in urls and not on_hub:
+        raise ModelError(
+            f"detector.weights: '{name}' is no file; give a path, OWNER/REPO/FILE on the hub, "
+            f"or one of {', '.join(urls)}"
+        )
+    try:
+        if on_hub:
+            return Path(
+                hf_hub_download(
+                    *on_hub.groups(),
+                    revision=config.revision or None,
+                    local_files_only=not download,
+                )
+            )
+        path = store() / name
+        if download and not path.is_file():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            download_url_to_file(urls[name], str(path))
+        return path.resolve(strict=True)
+    except Exception as error:  # The two clients raise those of several HTTP libraries.
+        raise _not_stored("detector.weights", name, download, error) from None
+
+
+def text_folder(
+    config: DetectorConfig, default: str, files: Sequence[str], download: bool = False
+) -> Path:
+    """`detector.text_weights` is a local folder or a hub name."""
+    name = config.text_weights or default
+    if Path(name).expanduser().is_dir():
+        return Path(name).expanduser()
+    if not re.fullmatch(_HUB_NAME, name):
+        raise ModelError(f"detector.text_weights: '{name}' is neither a folder nor a hub name")
+    try:
+        return Path(
+            snapshot_download(name, allow_patterns=list(files), local_files_only=not download)
+        )
+    except Exception as error:  # As above.
+        raise _not_stored("detector.text_weights", name, download, error) from None
