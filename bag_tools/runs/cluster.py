@@ -1,0 +1,145 @@
+"""Shares the sources of a run among Dask workers, which read and write the same paths."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from bag_tools.runs.engines import PipelineEngine
+from bag_tools.runs.part import Part
+from bag_tools.runs.plan import Model, Plan
+from bag_tools.runs.progress import Meter
+from ovood_ros.config import Config
+from ovood_ros.errors import InputError, ModelError
+
+try:
+    import distributed
+except ImportError:
+    raise ModelError("--workers and --scheduler need Dask: install the extra [cluster]") from None
+
+LOOPBACK = "127.0.0.1"
+WAIT_FOR_WORKERS_S = 120
+POLL_S = 1.0
+
+_ONE_AT_A_TIME = threading.Lock()
+"""A worker may have several threads, but a pipeline serves one."""
+
+
+class Cluster:
+    def __init__(self, client: distributed.Client, config: Config) -> None:
+        self._client, self._config = client, config.model_dump_json()
+        self.model: Model = _result(client.submit(_describe, self._config, pure=False))
+
+    def work(self, parts: Sequence[Part], meter: Meter) -> None:
+        # The longest first, so that none is left to run alone at the end.
+        pending = {
+            self._client.submit(
+                _run, self._config, self.model, part, pure=False, priority=len(part.source.chosen)
+            ): part
+            for part in sorted(parts, key=lambda part: -len(part.source.chosen))
+        }
+        known = {future: part.checkpoint() for future, part in pending.items()}
+        try:
+            while pending:
+                with suppress(distributed.TimeoutError):
+                    distributed.wait(list(pending), POLL_S, return_when="FIRST_COMPLETED")
+                for future, part in list(pending.items()):
+                    if future.done():
+                        _result(future)
+                        del pending[future]
+                    before, known[future] = known[future], part.checkpoint()
+                    now = known[future]
+                    meter.advance(now.frames - before.frames, now.size_bytes - before.size_bytes)
+        finally:
+            self._client.cancel(list(pending))
+
+
+def _result(future: Any) -> Any:
+    try:
+        return future.result()
+    except distributed.KilledWorker:
+        raise ModelError("the workers keep dying, perhaps for want of memory") from None
+    except CancelledError:
+        raise InputError("the scheduler is lost; go on with --resume") from None
+
+
+@functools.lru_cache(1)
+def _engine(config_json: str) -> PipelineEngine:
+    return PipelineEngine(Config.model_validate_json(config_json))
+
+
+def _describe(config_json: str) -> Model:
+    with _ONE_AT_A_TIME:
+        return _engine(config_json).model
+
+
+def _run(config_json: str, model: Model, part: Part) -> None:
+    for path in (part.source.path, part.path.parent):
+        if not path.exists():
+            raise InputError(f"a worker cannot see {path}; all need the same paths, as on NFS")
+    with _ONE_AT_A_TIME:
+        engine = _engine(config_json)
+        if changed := engine.model.difference(model):
+            raise ModelError(f"the workers differ: {changed} on another")
+        part.run(engine)
+
+
+def worker_environments(count: int, gpus: Sequence[str]) -> list[dict[str, str]]:
+    """One worker for each GPU at most; they share the processor's cores."""
+    count = min(count, len(gpus) or count)
+    threads = str(max(1, (os.cpu_count() or 1) // count))
+    shared = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), threads)
+    return [shared | ({"CUDA_VISIBLE_DEVICES": gpus[n]} if gpus else {}) for n in range(count)]
+
+
+def _gpus(device: str) -> list[str]:
+    if device == "cpu":
+        return []
+    import torch
+
+    count = torch.cuda.device_count()
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(count))))
+    gpus = visible.split(",")[:count]
+    # `cuda:N` means one card, so one worker, which must see the cards as this process does.
+    return [visible] if gpus and ":" in device else gpus
+
+
+def local_cluster(environments: Sequence[dict[str, str]]) -> distributed.SpecCluster:
+    """Every port is on loopback; Dask would open its status pages to all."""
+    closed = {"host": LOOPBACK, "dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
+    worker = {**closed, "nthreads": 1, "memory_limit": 0, "silence_logs": logging.CRITICAL}
+    return distributed.SpecCluster(
+        scheduler={"cls": distributed.Scheduler, "options": {**closed, "port": 0}},
+        workers={
+            number: {"cls": distributed.Nanny, "options": {**worker, "env": environment}}
+            for number, environment in enumerate(environments)
+        },
+        silence_logs=logging.CRITICAL,
+    )
+
+
+@contextmanager
+def on_dask(plan: Plan, workers: int = 1, scheduler: str | None = None) -> Iterator[Cluster]:
+    with ExitStack() as stack:
+        target: Any = scheduler
+        if scheduler is None:
+            count = min(workers, len(plan.sources))
+            environments = worker_environments(count, _gpus(plan.config.device))
+            target = stack.enter_context(local_cluster(environments))
+        try:
+            client = stack.enter_context(
+                distributed.Client(target, set_as_default=False, timeout=10)
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach the scheduler {scheduler}: {error}") from None
+        try:
+            client.wait_for_workers(1, WAIT_FOR_WORKERS_S)
+        except (TimeoutError, distributed.TimeoutError):
+            raise InputError(f"no worker has joined within {WAIT_FOR_WORKERS_S} s") from None
+        yield Cluster(client, plan.config)

@@ -1,0 +1,84 @@
+"""What answers for a frame: the pipeline in this process, or the running node."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Protocol
+
+from bag_tools.runs.plan import Model
+from bag_tools.sources import Shot, Source
+from ovood_ros.config import Config
+from ovood_ros.errors import FrameError
+from ovood_ros.frames import Fault, Frame, Result, Road
+from ovood_ros.road.sources import road_from_mask
+from ovood_ros.stream import Stream
+from ovood_ros.tracking.ground import Calibration
+from ovood_ros.wire.images import decode_mask
+
+if TYPE_CHECKING:
+    from ovood_ros.node.replay import LiveNode
+
+
+class Engine(Protocol):
+    model: Model
+
+    def begin(self, source: Source) -> Stream | None:
+        """What is carried from frame to frame of this source."""
+
+    def process(
+        self, source: Source, stream: Stream | None, shot: Shot, frame: Frame
+    ) -> tuple[Result, str]:
+        """The result, and if the model failed, why."""
+
+
+class PipelineEngine:
+    def __init__(self, config: Config) -> None:
+        from ovood_ros.pipeline import Pipeline
+
+        self._pipeline = Pipeline(config)
+        self._warm = False
+        self.model = Model(self._pipeline.facts, self._pipeline.seen_frames)
+
+    def begin(self, source: Source) -> Stream | None:
+        return None if source.still else self._pipeline.stream(source.camera)
+
+    def process(
+        self, source: Source, stream: Stream | None, shot: Shot, frame: Frame
+    ) -> tuple[Result, str]:
+        stream = stream or self._pipeline.stream(source.camera, still=True)
+        if shot.camera_info is not None and stream.camera.mount.height_m:
+            stream.calibration = Calibration.from_message(shot.camera_info, source.topic)
+        if stream.camera.road.source == "mask" and stream.camera.road.mask_topic:
+            stream.given_road = _road(shot.road_mask)
+        if not self._warm:
+            self._pipeline.warm_up(frame.size_wh)
+            self._warm = True
+        try:
+            return self._pipeline.process([(stream, frame)])[0], ""
+        except (RuntimeError, MemoryError) as error:
+            reason = str(error).strip().partition("\n")[0]
+            return Result(faults=(Fault.INFERENCE_FAILED,)), f"{type(error).__name__}: {reason}"
+
+
+def _road(mask: Any) -> Road | None:
+    with suppress(FrameError):
+        return None if mask is None else road_from_mask(decode_mask(mask))
+    return None
+
+
+class NodeEngine:
+    """For one source, whose state the node keeps."""
+
+    def __init__(self, node: LiveNode) -> None:
+        self._node = node
+        facts = {key: value for key, value in node.facts.items() if key != "seen_frames"}
+        self.model = Model(facts, node.facts["seen_frames"])
+
+    def begin(self, source: Source) -> None:
+        return None
+
+    def process(
+        self, source: Source, stream: Stream | None, shot: Shot, frame: Frame
+    ) -> tuple[Result, str]:
+        image = frame if shot.message is None else shot.message
+        return self._node.process(image, shot.camera_info, shot.road_mask)

@@ -1,0 +1,132 @@
+"""Makes a run folder, or finishes one that was broken off."""
+
+import fcntl
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Protocol
+
+from bag_tools.files import SCRATCH_PREFIX, atomic
+from bag_tools.runs.engines import Engine, NodeEngine, PipelineEngine
+from bag_tools.runs.exports import write_exports
+from bag_tools.runs.folder import CONFIG, FRAMES, PARTS, Run
+from bag_tools.runs.part import Part
+from bag_tools.runs.plan import Model, Plan, describe, refuse_if
+from bag_tools.runs.progress import Meter, progress_bar
+from bag_tools.runs.record import FrameRecord, read_records
+from bag_tools.sources.finding import MANIFEST
+from ovood_ros.errors import InputError
+
+
+class Crew(Protocol):
+    """Who does the work: this process, or a cluster."""
+
+    model: Model
+
+    def work(self, parts: Sequence[Part], meter: Meter) -> None: ...
+
+
+class Alone:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self.model = engine, engine.model
+
+    def work(self, parts: Sequence[Part], meter: Meter) -> None:
+        for part in parts:
+            part.run(self._engine, meter.advance)
+
+
+@contextmanager
+def in_this_process(plan: Plan) -> Iterator[Crew]:
+    yield Alone(PipelineEngine(plan.config))
+
+
+@contextmanager
+def through_the_node(plan: Plan) -> Iterator[Crew]:
+    from ovood_ros.node.replay import live_node
+
+    (source,) = plan.sources
+    size_wh, topic = source.size_wh(), source.topic
+    with live_node(plan.config, source.still, source.camera, size_wh, topic) as node:
+        yield Alone(NodeEngine(node))
+
+
+def check_free(folder: Path, resume: bool) -> bool:
+    """Whether there is a run to go on with. Anything else in its place is an error."""
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return False
+    is_run = (folder / MANIFEST).is_file()
+    if not (resume and is_run):
+        hint = "add --resume to finish it, or " if is_run and not (folder / FRAMES).exists() else ""
+        raise InputError(f"{folder} exists already; {hint}choose another --out")
+    return True
+
+
+def make_run(
+    plan: Plan,
+    folder: Path,
+    resume: bool = False,
+    hire: Callable[[Plan], AbstractContextManager[Crew]] = in_this_process,
+) -> Run:
+    earlier = plan.check_unchanged(folder) if check_free(folder, resume) else None
+    if not (folder / FRAMES).exists():
+        with hire(plan) as crew:
+            if earlier:
+                refuse_if(crew.model.difference(earlier), folder)
+            else:
+                _begin(plan, folder, crew.model)
+            with _alone_in(folder):
+                try:
+                    _complete(plan, folder, crew)
+                except OSError as error:
+                    cause = error.strerror or error
+                    raise InputError(
+                        f"{folder} is unfinished: {cause}; go on with --resume"
+                    ) from None
+    for leftover in (folder / PARTS, *folder.glob(f"{SCRATCH_PREFIX}*")):
+        shutil.rmtree(leftover, ignore_errors=True)
+    return Run(folder)
+
+
+def _begin(plan: Plan, folder: Path, model: Model) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / PARTS).mkdir()  # Of two runs that start in one folder, the second fails here.
+    plan.write(folder, model)
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    (folder / PARTS).mkdir(exist_ok=True)
+    with (folder / PARTS / "lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another process is still writing {folder}") from None
+        yield
+
+
+def _complete(plan: Plan, folder: Path, crew: Crew) -> None:
+    sources = [source for source in plan.sources if len(source.chosen)]
+    parts = [Part(s, folder.absolute() / PARTS / f"{n}.jsonl") for n, s in enumerate(sources)]
+    with progress_bar("Detecting") as bar:
+        total = sum(len(source.chosen) for source in sources)
+        meter = Meter(bar, folder, total, sum(part.checkpoint().frames for part in parts))
+        crew.work([part for part in parts if not part.done], meter)
+
+    def records() -> Iterator[FrameRecord]:
+        for part in parts:
+            yield from read_records(part.path)
+
+    if all(record.failed for record in records()):
+        first = next(records())
+        for made in (folder / MANIFEST, folder / CONFIG):
+            made.unlink()
+        shutil.rmtree(folder / PARTS)
+        with suppress(OSError):
+            folder.rmdir()
+        raise InputError(f"no frame of {first.source} can be used: {first.error or first.status}")
+    write_exports(folder, [describe(source) for source in plan.sources], records())
+    with atomic(folder / FRAMES) as scratch, scratch.open("wb") as whole:
+        for part in parts:
+            with part.path.open("rb") as file:
+                shutil.copyfileobj(file, whole)

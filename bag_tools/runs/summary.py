@@ -1,0 +1,73 @@
+"""A run's timings and counts, in `timing.json` and `summary.json` and on the terminal."""
+
+import json
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bag_tools.files import atomic
+from bag_tools.runs.folder import SUMMARY, TIMING, Run
+from bag_tools.runs.record import FrameRecord
+
+MAX_ERRORS = 5
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._stages_ms: dict[str, array[float]] = defaultdict(lambda: array("f"))
+        self._statuses = Counter(ok=0, untrusted=0, failed=0)
+        self._faults: Counter[str] = Counter()
+        self._errors: list[str] = []
+
+    def add(self, record: FrameRecord) -> None:
+        self._statuses[record.status] += 1
+        self._faults.update(fault.value for fault in record.result.faults)
+        if record.error and len(self._errors) < MAX_ERRORS:
+            self._errors.append(f"{record.source}, frame {record.image_id}: {record.error}")
+        for stage, time_ms in record.result.timings_ms.items():
+            self._stages_ms[stage].append(time_ms)
+
+    def write(self, folder: Path, events: int) -> None:
+        stages = {stage: _spread(times_ms) for stage, times_ms in self._stages_ms.items()}
+        timing = {**stages.pop("total", _spread([])), "stages": stages}
+        counts = {"frames": self._statuses.total(), **self._statuses, "faults": self._faults}
+        summary = {**counts, "first_errors": self._errors, "events": events}
+        for name, content in ((TIMING, timing), (SUMMARY, summary)):
+            with atomic(folder / name) as path:
+                path.write_text(json.dumps(content, indent=1) + "\n")
+
+
+def _spread(times_ms: Sequence[float]) -> dict[str, float]:
+    median_ms, p99_ms = (
+        np.percentile(np.asarray(times_ms or [0], float), [50, 99]).round(3).tolist()
+    )
+    return {"frames": len(times_ms), "median_ms": median_ms, "p99_ms": p99_ms}
+
+
+def headline(run: Run) -> str:
+    timing, summary = (json.loads((run.path / name).read_bytes()) for name in (TIMING, SUMMARY))
+    return (
+        f"{counted(summary['frames'], 'frame')} of {counted(len(run.sources), 'source')}, "
+        f"{timing['median_ms']:.1f} ms each on {run.facts['device']} (p99 {timing['p99_ms']:.1f}); "
+        f"{counted(summary['events'], 'event')}"
+    )
+
+
+def warnings(run: Run) -> list[str]:
+    summary = json.loads((run.path / SUMMARY).read_bytes())
+    lines = list(dict.fromkeys(damage for source in run.sources for damage in source.damage))
+    lines += [f"no frame of {s.name} was selected" for s in run.sources if not s.frames]
+    if run.facts.get("fallback"):
+        lines.append(f"the plain path ran: {run.facts['fallback']}")
+    if summary["faults"]:
+        faults = ", ".join(f"{count:,} {fault}" for fault, count in summary["faults"].items())
+        bad = counted(summary["frames"] - summary["ok"], "frame")
+        lines.append(f"{bad} failed or cannot be trusted ({faults})")
+    return [*lines, *summary["first_errors"]]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,39 @@
+"""Image files, each on its own."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from bag_tools.bags.types import header
+from bag_tools.datasets import Sample
+from bag_tools.datasets.camera import camera_info
+from bag_tools.sources.source import (
+    FRAME_ID,
+    Integers,
+    Shot,
+    Shots,
+    Source,
+    printable,
+    still_stamp_ns,
+)
+from ovood_ros.errors import FrameError
+
+
+class Stills(Source):
+    still = True
+
+    def __init__(self, path: Path, samples: Sequence[Sample]) -> None:
+        times_ns = [still_stamp_ns(index) - self.start_ns for index in range(len(samples))]
+        super().__init__(path, [sample.image for sample in samples], np.array(times_ns, np.int64))
+        self._samples = samples
+
+    def _read(self, indices: Integers) -> Shots:
+        for index in indices.tolist():
+            sample, stamp_ns = self._samples[index], still_stamp_ns(index)
+            info = None
+            with suppress(FrameError):
+                info = camera_info(sample, header(stamp_ns, FRAME_ID)) if sample.camera else None
+            time_ns = stamp_ns - self.start_ns
+            yield Shot(index, stamp_ns, time_ns, sample.rgb, printable(sample.id), camera_info=info)
