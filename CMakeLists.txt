@@ -16,7 +16,7 @@ install(DIRECTORY ovood_ros bag_tools DESTINATION ${python_dir} PATTERN __pycach
 install(DIRECTORY config/ DESTINATION ${python_dir}/ovood_ros/presets)
 install(DIRECTORY msg/ DESTINATION ${python_dir}/ovood_ros/interfaces)
 install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
-install(FILES ovood_ros/node/shared_memory.xml DESTINATION share/${PROJECT_NAME} OPTIONAL)
+install(FILES ovood_ros/node/shared_memory.xml DESTINATION share/${PROJECT_NAME})
 
 # The programs name the Python that has torch, so that a shell needs only the workspace sourced.
 if(DEFINED ENV{VIRTUAL_ENV})

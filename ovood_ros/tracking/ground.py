@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,15 +41,15 @@ class Calibration:
     fisheye: bool = False
 
     @classmethod
-    def from_message(cls, info: Any, rectified: bool = False) -> Calibration | None:
+    def from_message(cls, info: Any, image_topic: str = "") -> Calibration | None:
         """From a `CameraInfo` of ROS 1 or 2; None if it says that the camera is uncalibrated.
 
-        `rectified`: the pictures are already undistorted, so the projection matrix holds.
+        As is usual in ROS, a topic named like `image_rect` carries undistorted pictures.
         """
         k, p, d = (getattr(info, name if hasattr(info, "k") else name.upper()) for name in "kpd")
         model, distortion = info.distortion_model.strip().lower(), tuple(map(float, d))
         pinhole = np.array([[k[0], k[4]], [k[2], k[5]]], float)
-        if rectified and p[0] > 0:
+        if re.search(r"(^|[/_])rect(ified)?($|[/_])", image_topic) and p[0] > 0:
             pinhole, model, distortion = np.array([[p[0], p[5]], [p[2], p[6]]], float), "", ()
         roi = info.roi
         size = np.array([roi.width or info.width, roi.height or info.height], int)

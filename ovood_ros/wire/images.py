@@ -185,9 +185,10 @@ def _unpack(image: Any) -> tuple[NDArray[Any], str]:
 def _to_rgb(samples: NDArray[Any], encoding: str) -> Pixels:
     if samples.itemsize == 2:
         # Nothing says how many of the 16 bits a sensor fills; 12 read as 16 would be nearly black.
-        peak = np.atleast_3d(samples)[..., :3].max()
+        samples = np.ascontiguousarray(samples, np.uint16)
+        peak = (samples[..., :3] if samples.shape[2:] == (4,) else samples).max()
         bits = next(bits for bits in (10, 12, 14, 16) if peak < 2**bits)
-        samples = (samples >> bits - 8).astype(np.uint8)
+        samples = cv2.convertScaleAbs(samples, alpha=2.0 ** (8 - bits), beta=-0.499)
     conversion = _ENCODINGS[encoding][1]
     rgb = samples if conversion is None else cv2.cvtColor(samples, conversion)
     return np.ascontiguousarray(rgb, np.uint8)

@@ -118,7 +118,7 @@ def test_scaled_binned_and_cropped_frames_give_the_same_position():
 
 def test_camera_info_is_read_as_ros_defines_it():
     assert Calibration.from_message(info(k=[0] * 9)) is None
-    rectified = Calibration.from_message(info("plumb_bob"), rectified=True)
+    rectified = Calibration.from_message(info("plumb_bob"), "/left/image_rect_color")
     assert rectified == Calibration(SIZE_WH, (1000, 1000), (960, 540))
     ros1 = {key.upper() if len(key) == 1 else key: value for key, value in vars(info()).items()}
     assert Calibration.from_message(SimpleNamespace(**ros1)) == Calibration.from_message(info())
