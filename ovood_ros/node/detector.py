@@ -48,7 +48,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         detector: Detector | None = None,
     ) -> None:
         """`stop` ends the node, which sets it itself, with `failure`, when it cannot go on."""
-        super().__init__(NODE_NAME, automatically_declare_parameters_from_overrides=True)
+        super().__init__(NODE_NAME)
         self.config = read_config(self)
         self.failure = self.refusal = ""
         """Why the node gave up, and why it could not be configured."""
@@ -163,7 +163,9 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
 
     def _describe(self, request: Any, response: Any) -> Any:
         response.success = bool(self._active)
-        response.message = json.dumps(self._server.pipeline.facts if self._server else {})
+        pipeline = self._server.pipeline if self._server else None
+        facts = {**pipeline.facts, "seen_frames": pipeline.seen_frames} if pipeline else {}
+        response.message = json.dumps(facts)
         return response
 
     def _poll(self) -> None:
@@ -199,8 +201,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
             while not self._stop.wait(PERIOD_S):
                 trouble, hopeless = self._watchdog.verdict()
                 self._conditions.set("model", ERROR, trouble)
-                facts = {k: v for k, v in self._facts.items() if isinstance(v, str | bool)}
-                self._diagnostics.publish(self._conditions.current(), facts, self._active)
+                self._diagnostics.publish(self._conditions.current(), self._facts, self._active)
                 if hopeless:
                     self._crash(OvoodError(f"giving up: {trouble}"))
         except Exception as error:

@@ -20,9 +20,13 @@ _WILDCARDS = {"*": "/[^/]+", "**": "(/[^/]+)*"}
 
 
 def given_values(node: Node) -> dict[str, Any]:
-    """The config keys among the parameters that a node declared from its overrides."""
-    parameters = node.get_parameters_by_prefix("")
-    return {key: p.value for key, p in parameters.items() if key.split(".")[0] not in ROS_KEYS}
+    """The config keys that the command line and the parameter files give this node."""
+    # rclpy's public way to see them, declaring them all, fails on `[]`, which it reads as no value.
+    return {
+        key: [] if parameter.value is None else parameter.value
+        for key, parameter in node._parameter_overrides.items()
+        if key.split(".")[0] not in ROS_KEYS
+    }
 
 
 def _matches(pattern: str, node_name: str) -> bool:
@@ -46,13 +50,11 @@ def check_files(argv: Sequence[str], node_name: str, given: Mapping[str, Any]) -
 
 def declare(node: Node, config: Config) -> None:
     for key, value in to_flat(config).items():
-        if node.has_parameter(key):
-            node.undeclare_parameter(key)
         descriptor = ParameterDescriptor(
             description=" ".join((field_of(key).description or "").split()),
             read_only=key not in LIVE_KEYS,
             # The config checks the types; ROS would refuse 1 for 1.0.
             dynamic_typing=key in LIVE_KEYS,
         )
-        # A parameter file cannot hold an empty list, and a dump must load again.
-        node.declare_parameter(key, [""] if value == [] else value, descriptor, True)
+        # An empty list has no type in ROS.
+        node.declare_parameter(key, [""] if value == [] else value, descriptor, ignore_override=True)

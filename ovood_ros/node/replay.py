@@ -58,7 +58,7 @@ class LiveNode:
         status, topic = ROS_TYPES["ovood_ros/msg/FrameStatus"], f"{NODE_NAME}/frame_status"
         session.node.create_subscription(status, topic, self._statuses.append, self._qos)
         self.facts = session.describe()
-        """The node's `Pipeline.facts`."""
+        """The facts of the node's pipeline, with its `seen_frames`."""
 
     def _publish(self, topic: str, message: Any) -> Any:
         node, publisher = self._session.node, self._publishers.get(topic)
