@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import linear, pad
 from transformers.models.grounding_dino import modeling_grounding_dino as upstream
 
 from ovood_ros.detectors.deformable.fusion import ALIGNMENT, Fusion
@@ -108,7 +108,7 @@ class DinoNetwork:
         # The library's sine embedding of a box, as the sine of one matrix product.
         index = torch.arange(model.config.d_model // 2, device=runtime.device)
         rates = 2 * torch.pi / 10000 ** (index // 2 * 2 / len(index))
-        self._rates = torch.block_diag(*[rates] * 4)[[1, 0, 2, 3]]
+        self._rates = torch.block_diag(*[rates] * 4)[[1, 0, 2, 3]].T
         self._phases = (index % 2 * torch.pi / 2).repeat(4)
 
     def read(self, passes: Sequence[Pass]) -> list[Tensor]:
@@ -121,10 +121,10 @@ class DinoNetwork:
     def _read(self, ids: Tensor, spans: Tensor, spare: int) -> list[Tensor]:
         model, device = self._model, self._runtime.device
         ids, spans = ids[None].to(device), spans[None].to(device)
+        # Older versions of transformers keep the delimiters inside this function.
+        split: Any = upstream.generate_masks_with_special_tokens_and_transfer_map
         delimiters = [model.special_tokens] if hasattr(model, "special_tokens") else []
-        phrases, places = upstream.generate_masks_with_special_tokens_and_transfer_map(
-            ids, *delimiters
-        )
+        phrases, places = split(ids, *delimiters)
         hidden = model.text_backbone(ids, phrases[:, None], torch.zeros_like(ids), places)
         text = model.text_projection(hidden.last_hidden_state)
         positions = model.encoder.layers[0].get_text_position_embeddings(text, None, places)
@@ -170,9 +170,7 @@ class DinoNetwork:
         x = self._queries.expand(len(text), -1, -1).contiguous()
         for step, box_head in zip(self._decoder, self._box_heads, strict=True):
             boxes = box_head(hidden, box_logits)
-            positions = self._place(
-                torch.nn.functional.linear(boxes, self._rates.T, self._phases).sin()
-            )
+            positions = self._place(linear(boxes, self._rates, self._phases).sin())
             x = step.to_text(step.to_itself(x, positions), positions, text, attention_mask)
             hidden = x = step.mlp(step.to_image(x, positions, boxes, image, levels))
             box_logits = boxes.logit(LOGIT_EPS)

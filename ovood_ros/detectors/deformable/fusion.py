@@ -20,7 +20,11 @@ ALIGNMENT = 8
 
 def _affine(layer: Any, heads: int) -> Tensor:
     """(heads, depth, width + 1): each head's weights, with the bias as a last column."""
-    return torch.cat([layer.weight, layer.bias[:, None]], 1).double().unflatten(0, (heads, -1))
+    return (
+        torch.cat([layer.weight, layer.bias[:, None]], 1)
+        .double()
+        .view(heads, -1, layer.in_features + 1)
+    )
 
 
 def _through(out: Any, scale: Tensor, values: Tensor) -> Tensor:

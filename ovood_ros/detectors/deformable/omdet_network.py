@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
-from transformers.models.omdet_turbo.modeling_omdet_turbo import OmDetTurboCSPRepLayer
 
 from ovood_ros.detectors.deformable.layers import (
     BoxHead,
@@ -57,15 +56,14 @@ def _swin(runtime: Runtime, backbone: Any) -> Swin:
     )
 
 
-def _merge_branches(neck: nn.Module) -> None:
+def _merge_branches(neck: Any) -> None:
     """A 1x1 convolution beside a 3x3 one is the middle of that one's kernel."""
-    for layer in list(neck.modules()):
-        if isinstance(layer, OmDetTurboCSPRepLayer):
-            for index, block in enumerate(layer.bottlenecks):
-                wide, point = block.conv1.conv, block.conv2.conv
-                wide.weight += pad(point.weight, (1, 1, 1, 1))
-                wide.bias += point.bias
-                layer.bottlenecks[index] = nn.Sequential(wide, block.activation)
+    for layer in [*neck.fpn_blocks, *neck.pan_blocks]:
+        for index, block in enumerate(layer.bottlenecks):
+            wide, point = block.conv1.conv, block.conv2.conv
+            wide.weight += pad(point.weight, (1, 1, 1, 1))
+            wide.bias += point.bias
+            layer.bottlenecks[index] = nn.Sequential(wide, block.activation)
 
 
 class _Layer:

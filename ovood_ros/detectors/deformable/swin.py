@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -97,7 +97,7 @@ def _cells(grid: Tensor, side: int) -> Tensor:
     rows, columns = grid.shape[:2]
     if rows % side or columns % side:
         grid = pad(grid, (0, 0, 0, -columns % side, 0, -rows % side))
-    return grid.unflatten(1, (-1, side)).unflatten(0, (-1, side)).permute(0, 2, 3, 1, 4).flatten(2)
+    return grid.unfold(1, side, side).unfold(0, side, side).movedim(2, -1).flatten(2)
 
 
 class Swin:
@@ -119,7 +119,7 @@ class Swin:
         self._stages = [[_Block(runtime, parts) for parts in stage] for stage in stages]
         self._merges = [(Norm(runtime, x.norm), Linear(runtime, x.reduction)) for x in merges]
         self._out_norms = [None] * (len(stages) - len(out_norms)) + list(out_norms)
-        self._windows = cache(lambda *key: Windows(key[:2], *key[2:], pad_first, runtime.device))
+        self._windows = cache(partial(Windows, pad_first=pad_first, device=runtime.device))
 
     def __call__(self, pixels: Tensor) -> list[Tensor]:
         """(3, height, width) to maps (rows, columns, channels). The stream stays in float32."""
@@ -131,9 +131,9 @@ class Swin:
                 grid = reduce(norm(_cells(grid, 2))).float()
             x, delta = grid.flatten(0, 1), None
             for block in blocks:
-                x, delta = block(x, delta, self._windows(*grid.shape[:2], block.side, block.shift))
+                x, delta = block(x, delta, self._windows(grid.shape[:2], block.side, block.shift))
             if out_norm is None:
-                x = x + delta
+                x = x if delta is None else x + delta
             else:
                 x, normed = add_norm(x, delta, out_norm, self._dtype)
                 maps.append(normed.view(grid.shape))
