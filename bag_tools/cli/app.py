@@ -11,6 +11,9 @@ from ovood_ros.errors import OvoodError
 
 COMMANDS = [
     "detect",
+    "fetch",
+    "doctor",
+    "bench",
 ]
 """Modules of this package, in the order of the help. Each has a function `command`."""
 

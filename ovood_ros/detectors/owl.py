@@ -37,15 +37,17 @@ class Owl:
 
     def set_runtime(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        model, processor = self.model.to(runtime.device), self._library.processor
-        encoder = self._vision.encoder
-        self._encoder: Callable[[Sequence[Tensor]], list[Tensor]] = lambda groups: [
-            encoder(inputs_embeds=group).last_hidden_state for group in groups
-        ]
-        if runtime.fast:
-            encoder.cpu()  # The device holds the packed copy only.
-            torch.cuda.empty_cache()
-            self._encoder = PackedEncoder(encoder, runtime)
+        model, processor, encoder = self.model, self._library.processor, self._vision.encoder
+        # The text model, which seldom runs, and layers that have a packed copy stay off the device.
+        for part in (*self._vision.children(), model.layer_norm, model.class_head, model.box_head):
+            part.to("cpu" if part is encoder and runtime.fast else runtime.device)
+        torch.cuda.empty_cache()
+        self._encoder: Callable[[Sequence[Tensor]], list[Tensor]] = (
+            PackedEncoder(encoder, runtime)
+            if runtime.fast
+            else lambda groups: [encoder(inputs_embeds=x).last_hidden_state for x in groups]
+        )
+        self._box_bias = model.box_bias.to(runtime.device)
         self._mean = 255 * torch.tensor(processor.image_mean, device=runtime.device)[:, None, None]
         self._std = 255 * torch.tensor(processor.image_std, device=runtime.device)[:, None, None]
         # Only float16 is fine enough for the first and the last layers, which nothing averages.
@@ -60,8 +62,10 @@ class Owl:
     @torch.no_grad()
     def encode_prompts(self, texts: Sequence[str], joint: bool = False) -> Tensor:
         """Prompts never affect each other here, so `joint` changes nothing."""
-        inputs = self._library.text_inputs(texts, self.runtime.device)
-        return normalize(self._library.clip.get_text_features(**inputs).pooler_output, dim=-1)
+        ids, mask = self._library.token_ids(texts)
+        used = int(mask.sum(1).max())  # No token attends to the padding after it.
+        features = self._library.clip.get_text_features(ids[:, :used], mask[:, :used])
+        return normalize(features.pooler_output, dim=-1).to(self.runtime.device)
 
     @torch.no_grad()
     def encode_views(self, views: Sequence[View]) -> list[Patches]:
@@ -72,8 +76,8 @@ class Owl:
         order = [i for group in groups for i in group]
         grids = [self._grid(pictures[i]) for i in order]
         parts = packed.split([rows * columns for rows, columns in grids])
-        patches = dict(zip(order, map(self._patches, (views[i] for i in order), grids, parts)))
-        return [patches[i] for i in range(len(views))]
+        found = dict(zip(order, zip(grids, parts, strict=True), strict=True))
+        return [self._patches(view, *found[i]) for i, view in enumerate(views)]
 
     def detect(self, features: Sequence[Patches], prompts: Tensor) -> list[Proposals]:
         proposals = []
@@ -155,7 +159,7 @@ class Owl:
 
     def _boxes(self, offsets: Tensor, grid_hw: tuple[int, int]) -> Tensor:
         """(views * patches, 4) from the box head to corners, in shares of the view."""
-        boxes = offsets.view(-1, *grid_hw, 4) + self._cropped(self.model.box_bias, grid_hw)
+        boxes = offsets.view(-1, *grid_hw, 4) + self._cropped(self._box_bias, grid_hw)
         centre, size = boxes.sigmoid().view(-1, 4).chunk(2, dim=1)
         corners = torch.cat([centre.add(size, alpha=-0.5), centre.add(size, alpha=0.5)], dim=1)
         # The model's boxes span its full square, of which the view is the top left.

@@ -34,7 +34,8 @@ class Library:
         """The text and the vision model."""
         return getattr(self.model, self.model.config.model_type)
 
-    def text_inputs(self, texts: Sequence[str], device: torch.device) -> dict[str, Tensor]:
+    def token_ids(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
+        """Ids and attention mask, (texts, the model's full length)."""
         length = self.model.config.text_config.max_position_embeddings
         ids = torch.zeros(len(texts), length, dtype=torch.long)
         mask = torch.zeros_like(ids)
@@ -46,7 +47,7 @@ class Library:
                 )
             ids[row, : len(tokens)] = torch.tensor(tokens)
             mask[row, : len(tokens)] = 1
-        return {"input_ids": ids.to(device), "attention_mask": mask.to(device)}
+        return ids, mask
 
 
 def _hashed_tokens(text: str) -> list[int]:
@@ -91,7 +92,8 @@ def stock(config: DetectorConfig, texts: Sequence[str], device: torch.device) ->
     @torch.no_grad()
     def run(rgb: Pixels, threshold: float) -> list[tuple[Floats, Floats]]:
         pixels = processor(images=rgb, return_tensors="pt").to(device)
-        outputs = model(**pixels, **library.text_inputs(texts, device))
+        ids, mask = library.token_ids(texts)
+        outputs = model(input_ids=ids.to(device), attention_mask=mask.to(device), **pixels)
         [found] = processor.post_process_object_detection(outputs, threshold, [rgb.shape[:2]])
         return [(found["boxes"].float().cpu().numpy(), found["scores"].float().cpu().numpy())]
 

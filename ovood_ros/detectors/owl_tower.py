@@ -14,12 +14,22 @@ from ovood_ros.runtime.linear import Linear, linear_of
 
 QUICK_GELU = 1.702
 """Quick GELU is SiLU of this times the input, divided by the same; the weights take both."""
+MAX_SCORES = 2_000_000
+"""Attention scores held at once by plain products, so that they stay in the cache."""
 
 
 def _attend(qkv: Tensor) -> Tensor:
     """(views, tokens, 3, heads, depth) to (views * tokens, width)."""
-    mixed = scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))
-    return mixed.transpose(1, 2).flatten(2).flatten(0, 1)
+    q, k, v = qkv.permute(2, 0, 3, 1, 4)
+    if qkv.is_cuda or qkv.dtype != torch.bfloat16 or torch.cpu._is_amx_tile_supported():
+        mixed = scaled_dot_product_attention(q, k, v)
+    else:
+        # Without AMX, torch's fused attention is no faster in bfloat16; plain products are.
+        tokens, depth = q.shape[2:]
+        heads = max(1, MAX_SCORES // tokens**2)
+        parts = (x.flatten(0, 1).split(heads) for x in (q * depth**-0.5, k, v))
+        mixed = torch.cat([(a @ b.mT).softmax(-1) @ c for a, b, c in zip(*parts, strict=True)])
+    return mixed.view(q.shape).transpose(1, 2).flatten(2).flatten(0, 1)
 
 
 class _Layer:

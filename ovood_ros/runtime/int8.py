@@ -11,9 +11,7 @@ import torch
 from torch import Tensor
 
 BLOCK = 32
-MAX_WEIGHT = 63
-"""Seven bits: without VNNI, two products of 255 and a weight must add up within 16 bits."""
-MAX_INPUT = 127
+MAX_LEVEL = 127
 ZERO = 128
 
 
@@ -26,25 +24,31 @@ def _rotation(size: int) -> Tensor:
     return matrix * signs / math.sqrt(size)
 
 
+def _steps(rows: Tensor) -> Tensor:
+    """For each row, the step at which it just fits into the levels."""
+    peaks = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True))
+    return peaks.clamp(min=1e-12) / MAX_LEVEL
+
+
 class Int8Product:
     def __init__(self, weight: Tensor, bias: Tensor, usual_rows: int) -> None:
         outputs, inputs = weight.shape
         self._rotation = _rotation(math.gcd(inputs, BLOCK))
-        turned, steps = self._turned(weight, MAX_WEIGHT)
+        turned = self._turned(weight)
+        # Without VNNI, neighbouring products add up in 16 bits, so their weights' sum must fit too.
+        steps = torch.maximum(_steps(turned), _steps(turned[:, :-1:2] + turned[:, 1::2]))
         levels = turned.div_(steps).round_().to(torch.int8)
         packed = torch.ops.onednn.qlinear_prepack(levels, [usual_rows, inputs])
         self._weight = packed, steps.flatten(), torch.zeros(outputs, dtype=torch.long)
         self._bias = bias
 
-    def _turned(self, rows: Tensor, levels: int) -> tuple[Tensor, Tensor]:
-        """The turned rows, and for each the step at which it just fits into +-`levels`."""
-        turned = (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
-        peaks = torch.maximum(turned.amax(1, keepdim=True), -turned.amin(1, keepdim=True))
-        return turned, peaks.clamp(min=1e-12) / levels
+    def _turned(self, rows: Tensor) -> Tensor:
+        return (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
 
     def __call__(self, x: Tensor) -> Tensor:
         """(tokens, inputs) to (tokens, outputs), both float32."""
-        turned, steps = self._turned(x, MAX_INPUT)
+        turned = self._turned(x)
+        steps = _steps(turned)
         # The conversion cuts fractions off, so half a level is added to round.
         levels = turned.mul_(1 / steps).add_(ZERO + 0.5).to(torch.int16).to(torch.uint8)
         product = torch.ops.onednn.qlinear_pointwise(

@@ -1,5 +1,6 @@
 """Takes frames to the device, and cuts and resizes views there."""
 
+import functools
 import warnings
 from collections.abc import Sequence
 
@@ -9,6 +10,9 @@ from torch.nn.functional import interpolate
 
 from ovood_ros.detections import Pixels
 from ovood_ros.detectors.protocol import View
+
+MAX_MATRIX_SIDE_PX = 4096
+"""Up to here a GPU resizes by two matrix products, several times faster than by torch's kernel."""
 
 # A frame may be a read-only view of its message; nothing here writes to it.
 warnings.filterwarnings("ignore", "The given NumPy array is not writable", module=__name__)
@@ -24,14 +28,27 @@ def upload(rgb: Pixels, device: torch.device) -> Tensor:
     return pinned.copy_(image).to(device, non_blocking=True)
 
 
+@functools.lru_cache(maxsize=32)
+def _resampling(source_px: int, target_px: int, mode: str, device: torch.device) -> Tensor:
+    """(source, target): resizing is linear, so its matrix is what it makes of the identity."""
+    identity = torch.eye(source_px, device=device)[None, None]
+    return interpolate(identity, (source_px, target_px), mode=mode, antialias=True)[0, 0].half()
+
+
 def resize(image: Tensor, size_wh: tuple[int, int], mode: str) -> Tensor:
     """(height, width, 3) uint8 to (3, height, width) in 0..255, antialiased as by Pillow."""
-    batch = image.permute(2, 0, 1)[None]
-    if image.is_cuda:
-        batch = batch.to(torch.float32, memory_format=torch.contiguous_format)
-        return interpolate(batch, size_wh[::-1], mode=mode, antialias=True)[0].clamp_(0, 255)
-    batch = batch.contiguous(memory_format=torch.channels_last)
-    return interpolate(batch, size_wh[::-1], mode=mode, antialias=True)[0].float()
+    planes = image.permute(2, 0, 1)
+    if planes.shape[1:] == size_wh[::-1]:
+        return planes.float()
+    if image.is_cuda and max(image.shape) <= MAX_MATRIX_SIDE_PX:
+        # Half precision errs by less than the libraries' rounding to whole grey levels.
+        across = _resampling(image.shape[1], size_wh[0], mode, image.device)
+        down = _resampling(image.shape[0], size_wh[1], mode, image.device)
+        planes = planes.to(torch.float16, memory_format=torch.contiguous_format)
+        return torch.bmm(down.T.expand(3, -1, -1), planes @ across).float().clamp_(0, 255)
+    batch = planes[None].contiguous(memory_format=torch.channels_last)
+    batch = batch.float() if image.is_cuda else batch
+    return interpolate(batch, size_wh[::-1], mode=mode, antialias=True)[0].float().clamp_(0, 255)
 
 
 def cut_views(views: Sequence[View], device: torch.device) -> list[Tensor]:

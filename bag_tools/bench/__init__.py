@@ -1,0 +1,1 @@
+"""Times the pipeline beside the stock library: `ovood bench`."""

@@ -1,0 +1,145 @@
+"""Times every case of the table in docs/speed.md, on the GPU if there is one, else on the CPU.
+
+    python benchmarks/targets.py [--tests] [--out FOLDER] [WORD...]
+
+Words choose the cases whose names hold them. Weights are random, except OWL-ViT's where they are
+on disk. On a GPU all cases load at once, beside the GPU tests if those are asked for, and are then
+timed one after the other; `default` runs last and alone, for its start-up and the card's memory.
+"""
+
+import argparse
+import multiprocessing
+import os
+import subprocess
+import sys
+import traceback
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+os.environ["HF_HUB_OFFLINE"] = "1"
+
+from bag_tools.bench.case import Case
+from bag_tools.bench.process import measure
+from bag_tools.bench.table import markdown, write
+from ovood_ros.config import load_config
+from ovood_ros.config.keys import changed
+from ovood_ros.errors import ModelError
+from ovood_ros.runtime.weights import RANDOM, weights_folder
+
+ROOT = Path(__file__).parents[1]
+PROMPTS = "default, text prompts"
+TWO = {"prompts": ["foreground objects:0.6", "objects on road:0.4"], "road.source": "none"}
+ONE = {**TWO, "prompts": ["objects on road"]}
+CASES = {
+    # The preset, its changed keys, and what differs in the case.
+    "default": ("default", {}, {}),
+    "default, stills": ("default", {}, {"still": True}),
+    "default, 6 cameras": ("default", {}, {"cameras": 6}),
+    PROMPTS: ("default", {"prompts": ONE["prompts"]}, {}),
+    "fast": ("fast", {}, {}),
+    "grounding_dino, one prompt": ("grounding_dino", ONE, {}),
+    "grounding_dino, one prompt, 544p": ("grounding_dino", {**ONE, "views.side_px": 960}, {}),
+    "grounding_dino, two prompts": ("grounding_dino", TWO, {}),
+    **{f"{n}, two prompts": (n, TWO, {}) for n in ("omdet_turbo", "yolo_world", "mdetr", "owlv2")},
+    **{name: (name, {}, {}) for name in ("detr", "yolov8")},
+}
+
+
+def case_of(name, seconds):
+    preset, settings, changes = CASES[name]
+    config = load_config(preset, None, settings)
+    try:
+        real = config.detector.name == "owlvit" and weights_folder(config.detector)
+    except ModelError:
+        real = False
+    config = config if real else changed(config, {"detector.weights": RANDOM})
+    return replace(Case(name, config, seconds), **changes)
+
+
+def measure_in_turn(name, seconds, loaded, turn):
+    """Loads beside the others, waits for them all, and has the machine to itself while timing."""
+    try:
+        import torch
+
+        from bag_tools.bench.contest import Contest
+
+        threads = torch.get_num_threads()
+        torch.set_num_threads(min(2, threads))
+        contest = Contest(case_of(name, seconds), 0.0)
+        if name == PROMPTS:
+            many = changed(contest.case.config, {"prompts": [f"object {i}" for i in range(50)]})
+            contest.jobs["python_50_prompts"] = contest.job_of(contest.pipeline.variant(many))
+        if torch.cuda.is_available():
+            for job in contest.jobs.values():
+                job()
+        torch.set_num_threads(threads)
+    finally:
+        loaded.wait()
+    with turn:
+        row = contest.run()
+    del row["startup_s"]
+    row["memory_gb"].pop("card", None)
+    return row
+
+
+def start_tests():
+    """A process for each file with GPU tests; other files may need what a GPU machine lacks."""
+    files = [path for path in (ROOT / "test").rglob("test_*.py") if "mark.gpu" in path.read_text()]
+    return [
+        subprocess.Popen(
+            [sys.executable, "-m", "pytest", "-q", "--tb=short", "-m", "gpu and not accept", path],
+            cwd=ROOT,
+            env={**os.environ, "OMP_NUM_THREADS": "2"},
+        )
+        for path in files
+    ]
+
+
+def measure_together(names, seconds, tests):
+    """A row for each name that did not fail, and whether the tests passed."""
+    context, rows = multiprocessing.get_context("spawn"), []
+    with context.Manager() as manager, ProcessPoolExecutor(len(names) or 1, context) as pool:
+        loaded, turn = manager.Barrier(len(names) + 1, timeout=600), manager.Lock()
+        futures = [pool.submit(measure_in_turn, name, seconds, loaded, turn) for name in names]
+        codes = [process.wait() for process in (start_tests() if tests else ())]
+        loaded.wait()
+        for name, future in zip(names, futures, strict=True):
+            if error := future.exception():
+                print(f"{name} failed:", *traceback.format_exception(error)[:1], repr(error))
+            else:
+                rows.append(future.result())
+    return rows, not any(codes)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--tests", action="store_true", help="run the GPU tests too")
+    parser.add_argument("--seconds", type=float, help="for each job; GPU: 0.6, CPU: 4")
+    parser.add_argument("--out", type=Path, help="a new folder for bench.json and bench.md")
+    options = parser.parse_args()
+    if options.out and options.out.exists():
+        parser.error(f"{options.out} exists already")
+    gpu = Path("/dev/nvidiactl").exists()  # Asking torch would add seconds, and its memory.
+    names = [name for name in CASES if any(word in name for word in options.words or [""])]
+    names = [name for name in names if gpu or "cameras" not in name]
+    others = [name for name in names if name != "default"]
+    seconds = options.seconds or (0.6 if gpu else 4.0)
+    if gpu:
+        rows, passed = measure_together(others, seconds, options.tests)
+    else:
+        rows, passed = [r for n in others for r in measure_together([n], seconds, False)[0]], True
+    if "default" in names:
+        rows.insert(0, measure(case_of("default", max(seconds, 1.5))))
+    print(markdown(rows))
+    for times in (row["times"] for row in rows if row["name"] == PROMPTS):
+        ratio = times["python_50_prompts"]["median_ms"] / times["python"]["median_ms"]
+        print(f"\n50 text prompts take {ratio:.3f} times as long as one.")
+    if options.out:
+        write(rows, options.out)
+    return 0 if passed and len(rows) == len(names) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
