@@ -19,16 +19,16 @@ install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME} PATTERN __pyca
 install(FILES ovood_ros/node/shared_memory.xml DESTINATION share/${PROJECT_NAME})
 
 # The programs name the Python that has torch, so that a shell needs only the workspace sourced.
+# It is -DOVOOD_PYTHON if given, else that of the last venv that was active during a build.
 if(DEFINED ENV{VIRTUAL_ENV})
-  set(default_python "$ENV{VIRTUAL_ENV}/bin/python3")
-else()
-  set(default_python "${Python3_EXECUTABLE}")
+  set(OVOOD_VENV_PYTHON "$ENV{VIRTUAL_ENV}/bin/python3" CACHE INTERNAL "")
 endif()
-set(OVOOD_PYTHON "${default_python}" CACHE FILEPATH "The Python that runs the node and ovood")
+set(pythons ${OVOOD_PYTHON} ${OVOOD_VENV_PYTHON} ${Python3_EXECUTABLE})
+list(GET pythons 0 python)
 foreach(program detector_node ovood)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scripts/${program})
   file(READ scripts/${program} text)
-  string(REPLACE "/usr/bin/env python3" "${OVOOD_PYTHON}" text "${text}")
+  string(REPLACE "/usr/bin/env python3" "${python}" text "${text}")
   file(GENERATE OUTPUT programs/${program} CONTENT "${text}" FILE_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/programs/${program} DESTINATION lib/${PROJECT_NAME})
