@@ -5,6 +5,7 @@ Every function raises `FrameError`, and refuses a size from the header, before i
 
 import io
 import struct
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,10 @@ _READERS = (
     PpmImagePlugin.PpmImageFile,
     WebPImagePlugin.WebPImageFile,
 )
+_MALFORMED = (SyntaxError, OSError, ValueError, EOFError, struct.error)
+_AS_STORED = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+_UPRIGHT = ((0, 0), (0, 1), (2, 0), (2, 1), (1, 1), (3, 0), (3, 1), (1, 0))
+"""For each EXIF orientation: quarter turns to the left, and whether to mirror first."""
 _FAMILIES = {  # Channels, and the conversion to RGB.
     "rgb": (3, None),
     "bgr": (3, cv2.COLOR_BGR2RGB),
@@ -81,7 +86,7 @@ def decode_mask(message: Any) -> NDArray[np.bool_]:
 
 def decode_bytes(data: Buffer) -> Pixels:
     """The content of an image file, upright as its EXIF data says."""
-    return _to_rgb(_decompress(data), "rgb8")
+    return _to_rgb(_decompress(data), "bgr8")
 
 
 def read_image(path: Path | str) -> Pixels:
@@ -95,10 +100,7 @@ def read_image(path: Path | str) -> Pixels:
 def image_size(source: Buffer | Path | str) -> tuple[int, int]:
     """Width and height as they would be decoded, from the header alone."""
     header = _header(_read(Path(source)) if isinstance(source, Path | str) else source)
-    exif = Image.Exif()
-    exif.load(header.info.get("exif", b""))
-    sideways = exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-    return header.size[::-1] if sideways else header.size
+    return header.size[::-1] if _orientation(header) > 4 else header.size
 
 
 def encode_jpeg(rgb: Pixels, quality: int = 90) -> bytes:
@@ -122,22 +124,45 @@ def _header(data: Buffer) -> Image.Image:
         stream.seek(0)
         try:
             header = reader(stream)
-        except (SyntaxError, OSError, ValueError, EOFError, struct.error):
+        except _MALFORMED:
             continue
         check_size(*header.size)
         return header
     raise FrameError("the data is not a JPEG, PNG, WebP, BMP, TIFF or PPM image")
 
 
+def _orientation(header: Image.Image) -> int:
+    """As EXIF numbers them. Both libraries turn a TIFF by themselves, and it has no such block."""
+    exif = Image.Exif()
+    with suppress(*_MALFORMED):
+        exif.load(header.info.get("exif", b""))
+        if (orientation := exif.get(ExifTags.Base.Orientation)) in range(1, 9):
+            return int(orientation)
+    return 1
+
+
 def _decompress(data: Buffer) -> NDArray[Any]:
-    """RGB of 8 or 16 bits."""
-    kind = _header(data).format
-    rgb = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
-    if rgb is None:
-        raise FrameError(f"the {kind} image is corrupt or cut short")
-    if rgb.dtype not in (np.uint8, np.uint16):
-        raise FrameError(f"the {kind} image holds {rgb.dtype}; 8 or 16 bits are needed")
-    return rgb
+    """BGR of 8 or 16 bits. OpenCV 4 gets RGB wrong for some formats, and EXIF for others."""
+    header = _header(data)
+    bgr = cv2.imdecode(np.frombuffer(data, np.uint8), _AS_STORED)
+    if bgr is None or (header.format == "JPEG" and _lost_its_end(data, bgr)):
+        raise FrameError(f"the {header.format} image is corrupt or cut short")
+    if bgr.dtype not in (np.uint8, np.uint16):
+        raise FrameError(f"the {header.format} image holds {bgr.dtype}; 8 or 16 bits are needed")
+    turns, mirrored = _UPRIGHT[_orientation(header) - 1]
+    return np.rot90(bgr[:, ::-1] if mirrored else bgr, turns)
+
+
+def _lost_its_end(jpeg: Buffer, bgr: NDArray[Any]) -> bool:
+    """libjpeg paints grey whatever is missing before the end marker, which would pass for a road.
+
+    Without that marker, it fails unless the data is whole.
+    """
+    if (bgr[-1, -1] != 128).any():
+        return False
+    unmarked = bytes(jpeg).rpartition(b"\xff\xd9")[0] + bytes(16)
+    whole = cv2.imdecode(np.frombuffer(unmarked, np.uint8), _AS_STORED) is not None
+    return not (whole or _header(jpeg).info.get("progressive"))
 
 
 def _samples(message: Any) -> tuple[NDArray[Any], str]:
@@ -152,7 +177,7 @@ def _samples(message: Any) -> tuple[NDArray[Any], str]:
     original = form.partition(";")[0].strip()
     if original.startswith("bayer") and original in _ENCODINGS and "compressed bgr" not in form:
         return samples[..., 0], original
-    return samples, "bgr8" if "compressed rgb" in form else "rgb8"
+    return samples, "rgb8" if "compressed rgb" in form else "bgr8"
 
 
 def _unpack(image: Any) -> tuple[NDArray[Any], str]:

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from ovood_ros.errors import FrameError
 from ovood_ros.wire.images import (
@@ -181,13 +181,29 @@ def test_files_are_read_by_their_content(tmp_path, data, expected):
     assert image_size(path) == (WIDTH, HEIGHT)
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
-def test_exif_rotation_is_applied(kind):
-    exif = Image.Exif()
-    exif[274] = 6
-    data = saved(np.rot90(RGB), kind, exif=exif, lossless=True)
-    assert error_of(decode_bytes(data)) <= 12
-    assert image_size(data) == (WIDTH, HEIGHT)
+def test_exif_rotation_is_applied_as_pillow_does(kind, orientation):
+    image = Image.fromarray(RGB)
+    image.getexif()[274] = orientation
+    data = saved(image, kind, exif=image.getexif(), lossless=True)
+    upright = ImageOps.exif_transpose(image)
+    assert error_of(decode_bytes(data), np.asarray(upright)) <= 12
+    assert image_size(data) == upright.size
+
+
+def test_broken_exif_data_does_not_cost_the_picture():
+    assert error_of(decode_bytes(saved(RGB, "PNG", exif=b"Exif\0\0nonsense"))) == 0
+
+
+def test_a_jpeg_that_lost_packets_is_refused_but_a_grey_road_is_not():
+    rgb = np.random.default_rng(0).integers(0, 255, (96, 128, 3), np.uint8)
+    data = encode_jpeg(rgb)
+    with pytest.raises(FrameError, match="cut short"):
+        decode_bytes(data[: len(data) // 2] + data[-2:])
+    rgb[48:] = 128
+    for options in ({}, {"progressive": True}):
+        assert (decode_bytes(saved(rgb, "JPEG", **options))[64:] == 128).all()
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "BMP", "PPM"])
