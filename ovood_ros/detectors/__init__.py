@@ -36,8 +36,14 @@ DETECTORS = {
         int8=True,
     ),
     "owlv2": Entry("owl", "google/owlv2-base-patch16-ensemble", embeds=True, int8=True),
-    "grounding_dino": Entry("grounding_dino", "IDEA-Research/grounding-dino-tiny"),
-    "omdet_turbo": Entry("omdet_turbo", "omlab/omdet-turbo-swin-tiny-hf"),
+    "grounding_dino": Entry(
+        "grounding_dino",
+        "IDEA-Research/grounding-dino-tiny",
+        "a2bb814dd30d776dcf7e30523b00659f4f141c71",
+    ),
+    "omdet_turbo": Entry(
+        "omdet_turbo", "omlab/omdet-turbo-swin-tiny-hf", "7fe93cecfb770c4d76cf71163956221249cab566"
+    ),
     "detr": Entry("detr", "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"),
     "mdetr": Entry("mdetr", "pretrained_EB5_checkpoint.pth"),
     "yolo_world": Entry("yolo_world", "yolov8l-worldv2.pt"),

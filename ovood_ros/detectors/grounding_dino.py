@@ -33,7 +33,7 @@ def _phrase(text: str) -> str:
 
 class GroundingDino(Library):
     model_class = GroundingDinoForObjectDetection
-    processor_class = GroundingDinoProcessor
+    processor_classes = GroundingDinoProcessor, GroundingDinoImageProcessor, BertTokenizer
 
     @staticmethod
     def random(**sizes: Any) -> tuple[Any, Any]:

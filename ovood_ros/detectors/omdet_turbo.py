@@ -32,7 +32,7 @@ def _see(model: Any, pixels: Tensor) -> None:
 
 class OmDetTurbo(Library):
     model_class = OmDetTurboForObjectDetection
-    processor_class = OmDetTurboProcessor
+    processor_classes = OmDetTurboProcessor, DetrImageProcessor, CLIPTokenizer
 
     @staticmethod
     def random(**sizes: Any) -> tuple[Any, Any]:

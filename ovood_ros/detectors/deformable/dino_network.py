@@ -27,6 +27,7 @@ from ovood_ros.detectors.deformable.sampling import Levels, Pyramids
 from ovood_ros.detectors.deformable.swin import BlockParts, Swin
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.linear import Linear
+from ovood_ros.runtime.lowering import lowered
 
 LOGIT_EPS = 1e-5
 
@@ -54,6 +55,21 @@ def _swin(runtime: Runtime, backbone: Any) -> Swin:
         list(backbone.hidden_states_norms.values()),
         pad_first=True,
     )
+
+
+class _Projection:
+    """A convolution and a group norm, which torch would run only with the channels first."""
+
+    def __init__(self, runtime: Runtime, stock: Any) -> None:
+        self._conv, self._norm = lowered(stock[:1], runtime), stock[1]
+
+    def __call__(self, level: Tensor) -> Tensor:
+        norm, level = self._norm, self._conv(level[None].permute(0, 3, 1, 2))[0].permute(1, 2, 0)
+        groups = level.float().view(*level.shape[:2], norm.num_groups, -1)
+        variance, mean = torch.var_mean(groups, (0, 1, 3), correction=0, keepdim=True)
+        gain = norm.weight.view(groups.shape[2:]) * (variance + norm.eps).rsqrt()
+        offset = torch.addcmul(norm.bias.view_as(gain), mean, gain, value=-1)
+        return torch.addcmul(offset, groups, gain).flatten(2)
 
 
 class _EncoderLayer:
@@ -94,6 +110,7 @@ class DinoNetwork:
         self._runtime, self._tokens, self._stream = runtime, tokens, fine(runtime).dtype
         activation = model.config.activation_function
         self._swin = _swin(runtime, model.backbone.conv_encoder.model)
+        self._projections = [_Projection(runtime, x) for x in model.input_proj_vision]
         self._pyramid, self._positions = Pyramids(runtime.device), cache(self._image_positions)
         self._encoder = [_EncoderLayer(runtime, x, activation) for x in model.encoder.layers]
         self._propose = Linear(fine(runtime), model.enc_output)
@@ -137,10 +154,10 @@ class DinoNetwork:
         ]
 
     def see(self, pixels: Tensor) -> list[Tensor]:
-        maps = [level.permute(2, 0, 1)[None].float() for level in self._swin(pixels)]
+        maps = self._swin(pixels)
         return [
-            project(level)[0].permute(1, 2, 0).to(self._stream)
-            for project, level in zip(self._model.input_proj_vision, [*maps, maps[-1]], strict=True)
+            project(level).to(self._stream)
+            for project, level in zip(self._projections, [*maps, maps[-1]], strict=True)
         ]
 
     def _image_positions(self, levels: Levels) -> Tensor:

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import pad
 
 from ovood_ros.detectors.deformable.layers import Norm, attend, fine
@@ -16,6 +17,8 @@ from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.linear import Linear, linear_of
 
 ALIGNMENT = 8
+SPLITTING_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]
+"""For a few queries and many keys. The other kernels would leave all keys to one processor."""
 
 
 def _affine(layer: Any, heads: int) -> Tensor:
@@ -61,7 +64,8 @@ class Fusion:
         width, by_head = text.shape[-1], (self._heads, text.shape[1])
         folded = self._from_text(text).unflatten(-1, (self._heads, -1)).transpose(1, 2)
         values, keys, rest = folded.flatten(1, 2).split([width, width, ALIGNMENT], dim=-1)
-        pooled = attend(keys, image, image, heads=1, scale=1.0)
+        with sdpa_kernel(SPLITTING_KERNELS):
+            pooled = attend(keys, image, image, heads=1, scale=1.0)
         text = text + self._to_text(pooled.unflatten(1, by_head).transpose(1, 2).flatten(2))
         offsets = (rest[..., 0].unflatten(1, by_head) + text_mask).flatten(1)
         logits = torch.baddbmm(offsets[:, None], image, keys.mT)

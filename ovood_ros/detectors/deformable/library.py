@@ -1,5 +1,6 @@
 """A model and its processor as transformers runs them: the plain path, and the baseline."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,25 +37,35 @@ class Network(Protocol):
 
 class Library(ABC):
     model_class: Any
-    processor_class: Any
+    processor_classes: tuple[Any, Any, Any]
+    """The processor, and its parts for images and for text."""
 
     def __init__(self, config: DetectorConfig) -> None:
-        self.folder: Path | None = None
-        if config.weights == RANDOM:
-            self.model, self.processor = self.random()
-            return
-        self.folder = weights_folder(config)
-        self.model = load_pretrained(self.model_class, self.folder)
+        self.folder = None if config.weights == RANDOM else weights_folder(config)
+        self.model, self.processor = self._load(self.folder) if self.folder else self.random()
+
+    def _load(self, folder: Path) -> tuple[Any, Any]:
+        # Older configs name a timm backbone in a way that makes the library ask the hub about it,
+        # even offline. So the config is read here, and no `Auto` class gets to read it again.
+        config_class, (whole, *parts) = self.model_class.config_class, self.processor_classes
         try:
-            self.processor = self.processor_class.from_pretrained(
-                self.folder, local_files_only=True
-            )
+            values = json.loads((folder / "config.json").read_bytes())
+            if (kind := values.get("model_type")) != config_class.model_type:
+                raise ValueError(f"its model_type is '{kind}'")
+            if not values.get("backbone_config") and values.get("backbone_kwargs"):
+                backbone = {"model_type": "timm_backbone", "backbone": values.pop("backbone")}
+                values["backbone_config"] = backbone | values.pop("backbone_kwargs")
+            config = config_class.from_dict(values)
+            images, tokenizer = (x.from_pretrained(folder, local_files_only=True) for x in parts)
         except (OSError, ValueError) as error:
             reason = str(error).strip().partition("\n")[0]
-            raise ModelError(f"cannot load the processor in {self.folder}: {reason}") from None
+            raise ModelError(
+                f"cannot load {folder} as {config_class.model_type}: {reason}"
+            ) from None
         # Without its files, a tokenizer loads all the same, and takes every word for unknown.
-        if len(self.processor.tokenizer) <= len(self.processor.tokenizer.all_special_ids):
-            raise ModelError(f"{self.folder} lacks the tokenizer's files, such as tokenizer.json")
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise ModelError(f"{folder} lacks the tokenizer's files, such as tokenizer.json")
+        return load_pretrained(self.model_class, folder, config=config), whole(images, tokenizer)
 
     @staticmethod
     @abstractmethod

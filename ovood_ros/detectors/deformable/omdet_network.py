@@ -1,5 +1,6 @@
 """OmDet-Turbo, rewritten: text read once, backbone and neck shared, passes on the batch axis."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from ovood_ros.detectors.deformable.layers import (
     BoxHead,
@@ -56,14 +58,16 @@ def _swin(runtime: Runtime, backbone: Any) -> Swin:
     )
 
 
-def _merge_branches(neck: Any) -> None:
-    """A 1x1 convolution beside a 3x3 one is the middle of that one's kernel."""
+def _single_branched(neck: Any) -> Any:
+    """A copy in which each 1x1 convolution beside a 3x3 one is the middle of that one's kernel."""
+    neck = copy.deepcopy(neck)
     for layer in [*neck.fpn_blocks, *neck.pan_blocks]:
         for index, block in enumerate(layer.bottlenecks):
-            wide, point = block.conv1.conv, block.conv2.conv
+            wide, point = (fuse_conv_bn_eval(x.conv, x.norm) for x in (block.conv1, block.conv2))
             wide.weight += pad(point.weight, (1, 1, 1, 1))
             wide.bias += point.bias
             layer.bottlenecks[index] = nn.Sequential(wide, block.activation)
+    return neck
 
 
 class _Layer:
@@ -81,12 +85,11 @@ class OmDetNetwork:
         self._model, self._runtime, self._tokens = model, runtime, tokens
         self._queries, self._stream = decoder.num_queries, fine(runtime).dtype
         self._swin = _swin(runtime, model.vision_backbone)
-        self._neck = lowered(model.encoder, runtime).to(runtime.dtype)
-        _merge_branches(self._neck)
+        self._neck = lowered(_single_branched(model.encoder), runtime).to(runtime.dtype)
         # The library would compute this table on every call, and in the neck's own precision.
-        table = cache(model.encoder.build_2d_sincos_position_embedding)
-        self._neck.build_2d_sincos_position_embedding = lambda *size, **_: table(
-            *size, runtime.device
+        build = model.encoder.build_2d_sincos_position_embedding
+        self._neck.build_2d_sincos_position_embedding = cache(
+            lambda *size, device, dtype: build(*size, device).to(dtype)
         )
         self._project = lowered(decoder.channel_projection_layers, runtime)
         self._pyramid = Pyramids(runtime.device)

@@ -14,6 +14,8 @@ from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.kernels import add_norm, triton_usable
 from ovood_ros.runtime.linear import Linear, linear_of
 
+TILE = 64
+"""The most tokens in a window that the fused kernel holds in registers."""
 APART = -100.0
 """Added to the logit of two tokens that only the shift has brought into one window."""
 
@@ -60,10 +62,10 @@ class _Block:
         self._mlp = Mlp(runtime, [parts.mlp.fc1, parts.mlp.fc2], "gelu")
         # Padding is zero after the norm, so its key and value are the layer's bias.
         self._padding = torch.cat([layer.bias for layer in parts.qkv]).to(runtime.dtype)
-        self._fused = runtime.graphs and triton_usable(runtime.device)
+        spare = TILE - self.side**2
+        self._fused = spare >= 0 and triton_usable(runtime.device)
         self._bias = parts.bias.to(runtime.dtype)
         if self._fused:
-            spare = (1 << (self.side**2 - 1).bit_length()) - self.side**2
             self._bias = pad(pad(self._bias, (0, spare), value=-torch.inf), (0, 0, 0, spare))
 
     def __call__(self, x: Tensor, delta: Tensor | None, windows: Windows) -> tuple[Tensor, Tensor]:

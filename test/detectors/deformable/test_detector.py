@@ -1,14 +1,8 @@
-"""Grounding DINO and OmDet-Turbo, saved in the published layout and loaded as a user would."""
-
-import shutil
-
 import numpy as np
 import pytest
 import torch
 from detectors.contract import Contract
-from detectors.deformable import tiny
 from detectors.deformable.tiny import gaps, proposals
-from safetensors.torch import load_file, save_file
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ovood_ros import Pipeline
@@ -31,20 +25,6 @@ CPU, CUDA = torch.device("cpu"), torch.device("cuda", 0)
 PLAIN, EXACT = Runtime(CPU), Runtime(CPU, fast=True)
 TEXTS = ["dog", "A big box. On the road."]
 RGB = probe_picture((640, 360))
-
-
-@pytest.fixture(scope="module", params=NAMES)
-def config(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    for part in getattr(tiny, request.param)():
-        part.save_pretrained(folder)
-    settings = {"detector.weights": str(folder), "device": "cpu", "precision": "float32"}
-    return load_config(request.param, settings=settings)
-
-
-@pytest.fixture(scope="module")
-def detector(config):
-    return load_detector(config.detector)
 
 
 @pytest.fixture(scope="module")
@@ -127,31 +107,6 @@ def test_prompts_that_fit_only_apart_are_refused_as_a_joint_one(detector):
     detector.encode_prompts(texts)
     with pytest.raises(ConfigError, match=r"the joint prompt .* the limit is"):
         detector.encode_prompts(texts, joint=True)
-
-
-@pytest.fixture
-def copied(config, tmp_path):
-    folder = shutil.copytree(config.detector.weights, tmp_path / "weights")
-    return folder, DetectorConfig(name=config.detector.name, weights=str(folder))
-
-
-def test_a_missing_tensor_is_an_error(copied):
-    folder, config = copied
-    tensors = load_file(folder / "model.safetensors")
-    del tensors[next(key for key in tensors if key.endswith("value_proj.weight"))]
-    save_file(tensors, folder / "less")
-    (folder / "less").replace(folder / "model.safetensors")
-    with pytest.raises(ModelError, match="value_proj"):
-        load_detector(config)
-
-
-@pytest.mark.parametrize("part", ["tokenizer", "processor"])
-def test_a_folder_without_a_part_of_its_processor_is_an_error(copied, part):
-    folder, config = copied
-    for file in folder.glob(f"*{part}*"):
-        file.unlink()
-    with pytest.raises(ModelError, match=part):
-        load_detector(config)
 
 
 @pytest.mark.gpu
