@@ -13,7 +13,7 @@ from ovood_ros.config import Config
 from ovood_ros.errors import OvoodError
 from ovood_ros.frames import Road
 from ovood_ros.node.conditions import ERROR, WARN, Conditions, Recent
-from ovood_ros.node.inlet import CAMERA_INFO, IMAGES, Inlet
+from ovood_ros.node.inlet import CAMERA_INFO, IMAGES, PROFILE_HINT, Inlet
 from ovood_ros.road.sources import road_from_mask
 from ovood_ros.tracking.ground import Calibration
 from ovood_ros.wire.images import decode_mask
@@ -21,6 +21,7 @@ from ovood_ros.wire.messages import stamp_ns
 from ovood_ros.wire.topics import info_topic
 
 POLL_S = 0.2
+MAX_LOST_SHARE = 0.25
 COUNTS = ("received", "processed", "dropped", "failed")
 
 
@@ -64,6 +65,10 @@ class Camera:
         self._quiet_s += POLL_S
         silent = self._quiet_s > self._limits.frame_timeout_s + POLL_S / 2
         self.conditions.set("no_frames", ERROR, self.image.explain_silence() if silent else "")
+        lost, arrived = round(sum(self.image.losses.values())), len(self.arrivals.values())
+        text = f"{lost} of the last {lost + arrived} frames were lost on the way; {PROFILE_HINT}"
+        lossy = lost > max(2, MAX_LOST_SHARE * (lost + arrived))
+        self.conditions.set("transport", WARN, text if lossy else "")
 
     def close(self) -> None:
         for inlet in self._inlets:

@@ -5,13 +5,16 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
 
 from ovood_ros.errors import ConfigError
+from ovood_ros.node.conditions import Recent
 from ovood_ros.node.types import ROS_TYPES
 from ovood_ros.wire.topics import COMPRESSED
 
 IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 CAMERA_INFO = ("sensor_msgs/msg/CameraInfo",)
+PROFILE_HINT = "a publisher of large images needs the shared-memory profile"
 
 
 def newest_only(reliable: bool = True, latched: bool = False) -> QoSProfile:
@@ -33,6 +36,8 @@ class Inlet:
         except Exception:  # rclpy's class for this is private.
             raise ConfigError(f"'{topic}' is not a valid topic name") from None
         self._node, self._kinds, self._callback = node, kinds, callback
+        self.losses = Recent()
+        """Messages that were sent but never arrived, as far as DDS can tell."""
         self._subscription: Any = None
         self._taken: tuple[str, str, bool, bool] | None = None
 
@@ -57,9 +62,14 @@ class Inlet:
             self.close()
             return
         topic, kind, reliable, latched = self._taken = offer
-        self._subscription = self._node.create_subscription(
-            ROS_TYPES[kind], topic, self._callback, newest_only(reliable, latched)
+        wanted = ROS_TYPES[kind], topic, self._callback, newest_only(reliable, latched)
+        events = SubscriptionEventCallbacks(
+            message_lost=lambda event: self.losses.add(event.total_count_change)
         )
+        try:
+            self._subscription = self._node.create_subscription(*wanted, event_callbacks=events)
+        except RuntimeError:  # Not every RMW reports losses.
+            self._subscription = self._node.create_subscription(*wanted)
 
     def close(self) -> None:
         if self._taken:
@@ -68,10 +78,7 @@ class Inlet:
 
     def explain_silence(self) -> str:
         if self._offer() and self._taken:
-            return (
-                f"no frames on {self._taken[0]}, which has a publisher; if it sends large images, "
-                "give it the shared-memory profile"
-            )
+            return f"no frames on {self._taken[0]}, which has a publisher; {PROFILE_HINT}"
         topics = [
             topic
             for topic, kinds in self._node.get_topic_names_and_types()

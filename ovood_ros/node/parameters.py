@@ -57,4 +57,6 @@ def declare(node: Node, config: Config) -> None:
             dynamic_typing=key in LIVE_KEYS,
         )
         # An empty list has no type in ROS.
-        node.declare_parameter(key, [""] if value == [] else value, descriptor, ignore_override=True)
+        node.declare_parameter(
+            key, [""] if value == [] else value, descriptor, ignore_override=True
+        )

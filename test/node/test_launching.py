@@ -1,0 +1,79 @@
+import os
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from ovood_ros.config import load_config
+from ovood_ros.errors import OvoodError
+from ovood_ros.node import launching
+from ovood_ros.node.transport import PROFILE_VARIABLE, SHARED_MEMORY_PROFILE
+
+RVIZ = Path(__file__).parents[2] / "launch" / "detector.rviz"
+
+
+def given(**values):
+    return {name: default for name, (default, _) in launching.ARGUMENTS.items()} | values
+
+
+def test_with_no_argument_every_key_is_left_to_the_preset():
+    assert launching.node_arguments(given()) == ["--preset", "default"]
+    assert launching.ros_arguments(given()) == []
+
+
+def test_arguments_become_the_keys_of_the_config():
+    words = launching.node_arguments(
+        given(preset="stock", image="/a/b", prompts="[cow, box:0.5]", threshold="1", autostart="0")
+    )
+    config = load_config(words[1], settings=words[3::2])
+    assert (config.image, config.prompts, config.threshold) == ("/a/b", ["cow", "box:0.5"], 1)
+    assert config.combine == "mean" and not config.node.autostart
+
+
+def test_a_bag_is_played_with_a_clock_that_the_node_follows(tmp_path):
+    arguments = given(bag=str(tmp_path))
+    assert launching.ros_arguments(arguments) == ["-p", "use_sim_time:=true"]
+    assert {str(tmp_path), "--clock"} <= set(launching.play_command(arguments))
+
+
+@pytest.mark.parametrize("name", ["params_file", "config", "bag", "use_sim_time"])
+def test_a_missing_file_or_a_wrong_word_is_named(name):
+    arguments = given(**{name: "nothing"})
+    with pytest.raises(OvoodError, match=f"{name}:=nothing"):
+        launching.node_arguments(arguments)
+        launching.ros_arguments(arguments)
+        launching.play_command(arguments)
+
+
+def test_launching_needs_only_the_standard_library():
+    code = "import ovood_ros.node.launching, ovood_ros.node.transport"
+    subprocess.run([sys.executable, "-S", "-c", code], cwd=RVIZ.parents[1], check=True)
+
+
+@pytest.mark.ros
+def test_rviz_shows_topics_that_the_node_has_under_any_name(ros):
+    from ovood_ros.node.outputs import TOPICS
+
+    displays = yaml.safe_load(RVIZ.read_text())["Visualization Manager"]["Displays"]
+    shown = {display["Topic"]["Value"] for display in displays if "Topic" in display}
+    words = " ".join(launching.rviz_arguments(given(name="front"), RVIZ))
+    remaps = dict(re.findall(r"(\S+):=front/(\S+)", words))
+    assert remaps.keys() == shown and set(remaps.values()) <= TOPICS.keys()
+
+
+@pytest.mark.ros
+def test_the_shared_memory_profile_gives_a_publisher_room_for_1080p(ros):
+    code = (
+        "import glob, os, rclpy; shm = lambda: set(glob.glob('/dev/shm/fast*')); before = shm();"
+        "rclpy.init(); node = rclpy.create_node('camera');"
+        "print(max(map(os.path.getsize, shm() - before))); node.destroy_node(); rclpy.shutdown()"
+    )
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        pytest.skip("this profile uses every interface; run under scripts/isolated")
+    environment = os.environ | {PROFILE_VARIABLE: str(SHARED_MEMORY_PROFILE)}
+    output = subprocess.check_output([sys.executable, "-c", code], env=environment)
+    assert int(output) > 10 * 1920 * 1080 * 3
