@@ -19,14 +19,17 @@ def fingerprint(rgb: Pixels) -> str:
     return np.packbits(low > np.median(low)).tobytes().hex()
 
 
+def alike(one: str, other: str) -> bool:
+    """They are of the same picture, though it may have been resized or compressed again."""
+    return (int(one, 16) ^ int(other, 16)).bit_count() <= MAX_DIFFERING_BITS
+
+
 class SeenFrames:
     """Fingerprints by what their frames were used for: `fit` or `threshold`."""
 
     def __init__(self, by_use: Mapping[str, Sequence[str]]) -> None:
-        self._known = [(use, int(mark, 16)) for use in sorted(by_use) for mark in by_use[use]]
+        self._known = [(use, mark) for use in sorted(by_use) for mark in by_use[use]]
 
     def use_of(self, mark: str) -> str:
         """Empty for a frame that was not seen."""
-        bits = int(mark or "0", 16)
-        near = (use for use, own in self._known if (own ^ bits).bit_count() <= MAX_DIFFERING_BITS)
-        return next(near, "") if mark else ""
+        return next((use for use, own in self._known if mark and alike(own, mark)), "")

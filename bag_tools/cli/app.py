@@ -10,7 +10,13 @@ from ovood_ros import __version__
 from ovood_ros.errors import OvoodError
 
 COMMANDS = [
+    "convert",
     "detect",
+    "score",
+    "eval",
+    "compare",
+    "sweep",
+    "export",
     "fetch",
     "doctor",
     "bench",

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
+from pydantic import Field, FiniteFloat, TypeAdapter
 from typing_extensions import NotRequired, TypedDict
 
 from bag_tools.datasets.dataset import Dataset, Sample
-from bag_tools.datasets.files import child, files_under, images_in, read_json
+from bag_tools.datasets.files import child, files_under, images_in, read_as, read_json
 from bag_tools.datasets.truth import Kind, Truth
 from ovood_ros.errors import InputError
 from ovood_ros.wire.images import IMAGE_SUFFIXES
@@ -19,7 +19,6 @@ PEOPLE = {"person", "pedestrian", "rider", "cyclist"}
 VEHICLES = {"bicycle", "motorcycle", "tricycle", "car", "truck", "bus", "tram", "train"}
 ROAD_USERS = PEOPLE | VEHICLES
 
-T = TypeVar("T")
 Id = int | str
 Side = Annotated[FiniteFloat, Field(ge=0)]
 BoxXywh = tuple[FiniteFloat, FiniteFloat, Side, Side]
@@ -53,15 +52,6 @@ class _File(TypedDict):
     images: list[_Image]
     annotations: list[_Annotation]
     categories: NotRequired[list[_Category]]
-
-
-def read_as(shape: TypeAdapter[T], path: Path, what: str) -> T:
-    try:
-        return shape.validate_python(read_json(path))
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        where = ".".join(map(str, first["loc"])) or "the top level"
-        raise InputError(f"{path} is not {what}: {where}: {first['msg'].lower()}") from None
 
 
 def stem_of(file_name: str) -> str:
@@ -115,7 +105,7 @@ def read(path: Path) -> Dataset:
             image.get("subset") or image.get("period") or "",
             path,
             partial(_truth, image, by_image[str(image["id"])], names),
-            number=image["id"] if isinstance(image["id"], int) else None,
+            coco_id=image["id"],
         )
         for image, file in zip(coco["images"], files, strict=True)
     ]

@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bag_tools.datasets.files import by_name, in_natural_order
+from bag_tools.datasets.files import by_name
 from bag_tools.datasets.truth import Truth
+from bag_tools.files import natural_order
 from ovood_ros.detections import Pixels
 from ovood_ros.errors import FrameError, InputError
 from ovood_ros.wire.images import image_size, read_image
@@ -25,8 +26,7 @@ class Sample:
     read_labels: Callable[[Path], Truth] | None = None
     camera: Path | None = None
     """A camera file in the format of Cityscapes."""
-    number: int | None = None
-    """The image's `id` in a COCO file."""
+    coco_id: int | str | None = None
     stamp_ns: int | None = None
     """In a bag."""
 
@@ -67,4 +67,4 @@ class Dataset:
         """In natural order; two samples with one id are refused."""
         samples = list(samples)
         by_name((sample.id, sample.image) for sample in samples)
-        return cls(name, root, in_natural_order(samples, lambda sample: sample.id), note)
+        return cls(name, root, sorted(samples, key=lambda s: natural_order(s.id)), note)

@@ -1,15 +1,16 @@
 """Finding and reading a dataset's files. Names match in any letter case."""
 
 import json
-import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from pydantic import TypeAdapter, ValidationError
 
+from bag_tools.files import visible
 from ovood_ros.errors import FrameError, InputError
 from ovood_ros.frames import check_size
 from ovood_ros.wire.images import IMAGE_SUFFIXES
@@ -20,13 +21,7 @@ T = TypeVar("T")
 
 
 def entries(folder: Path | None) -> list[Path]:
-    """What a folder holds, without the hidden files that archivers and desktops leave."""
-    if folder is None or not folder.is_dir():
-        return []
-    try:
-        return sorted(p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX")))
-    except OSError as error:
-        raise InputError(f"cannot read {folder}: {error.strerror}") from None
+    return visible(folder) if folder and folder.is_dir() else []
 
 
 def child(folder: Path | None, name: str) -> Path | None:
@@ -64,16 +59,6 @@ def ending_in(files: Iterable[Path], suffix: str) -> dict[str, Path]:
     return by_name((path.name[: -len(suffix)], path) for path in matching)
 
 
-def in_natural_order(items: Iterable[T], name: Callable[[T], str]) -> list[T]:
-    """`2` before `10`."""
-
-    def key(item: T) -> list[Any]:
-        parts = re.split(r"(\d+)", name(item).lower())
-        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
-
-    return sorted(items, key=key)
-
-
 def read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_JSON_BYTES:
@@ -83,6 +68,15 @@ def read_json(path: Path) -> Any:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
+
+
+def read_as(shape: TypeAdapter[T], path: Path, what: str) -> T:
+    try:
+        return shape.validate_python(read_json(path))
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        where = ".".join(map(str, first["loc"])) or "the top level"
+        raise InputError(f"{path} is not {what}: {where}: {first['msg'].lower()}") from None
 
 
 def read_values(path: Path, allowed: Collection[int] | None = None) -> NDArray[Any]:

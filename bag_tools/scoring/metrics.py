@@ -5,14 +5,16 @@ from __future__ import annotations
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bag_tools.datasets import Dataset, Kind
-from bag_tools.scoring.frame import Judged
-from bag_tools.scoring.open_set import match_open, open_set_figures
+from bag_tools.datasets import Dataset, Kind, Sample, Truth
+from bag_tools.scoring.frame import Judged, judge
+from bag_tools.scoring.open_set import OpenFrame, match_open, open_set_figures
 from bag_tools.scoring.protocol import Protocol
 from bag_tools.scoring.ranking import COCO, LARGE, MAX_BOXES, MEDIUM, SMALL, Ranking, ratio
 from ovood_ros.detections import Floats
@@ -26,6 +28,12 @@ RESERVED = (POOLED, MEAN, UNSEEN, "about", "verdicts")
 OODIS_IOU = 0.5
 
 
+class Group(NamedTuple):
+    figures: Figures
+    draws: Floats
+    """Of AP, from the bootstrap."""
+
+
 @dataclass(frozen=True)
 class Metrics:
     dataset: Dataset
@@ -33,11 +41,10 @@ class Metrics:
     ranking: Ranking
     """Of all frames."""
     groups: dict[str, Figures]
-    notes: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def digest(self) -> str:
-        """Equal for the same labels, whether they come from a dataset or from its bag."""
+        """Equal for the same labels and protocol, from a dataset or from its bag."""
         digest = hashlib.sha256()
         for frame in self.ranking.frames:
             truth = frame.truth
@@ -48,42 +55,41 @@ class Metrics:
         return digest.hexdigest()[:12]
 
 
-def measure(
-    dataset: Dataset, frames: Sequence[Judged], protocol: Protocol, intervals: bool = True
-) -> Metrics:
+def measure(dataset: Dataset, frames: Sequence[Judged], protocol: Protocol) -> Metrics:
     subsets = defaultdict(list)
     for row, frame in enumerate(frames):
         if name := frame.sample.subset:
             subsets[f"subset {name}" if name in RESERVED else name].append(row)
-    members = {POOLED: list(range(len(frames))), **dict(sorted(subsets.items()))}
+    members = dict(sorted(subsets.items()))
     unseen = [row for row, frame in enumerate(frames) if not frame.seen]
     if 0 < len(unseen) < len(frames):
         members[UNSEEN] = unseen
-    has_classes = _has_classes(dataset, frames)
-    opened = [match_open(frame, protocol) for frame in frames] if has_classes else []
+    opened = [match_open(f, protocol) for f in frames] if _has_classes(dataset, frames) else []
     pooled = Ranking(frames)
-    groups: dict[str, Figures] = {}
-    draws = {}
-    for seed, (name, rows) in enumerate(members.items()):
-        if name != POOLED and len(rows) == len(frames):
-            groups[name] = groups[POOLED]
-            continue
-        ranking = pooled if name == POOLED else Ranking([frames[row] for row in rows])
-        figures = figures_of(ranking, protocol)
-        if opened:
-            figures |= open_set_figures([opened[row] for row in rows])
-        if intervals:
-            draws[name] = ranking.resampled_ap(seed)
-            figures["AP_low"], figures["AP_high"] = interval(draws[name])
-        groups[name] = {key: plain(value) for key, value in figures.items()}
+    groups = {POOLED: group_figures(pooled, protocol, opened=opened)}
+    for seed, (name, rows) in enumerate(members.items(), 1):
+        groups[name] = groups[POOLED]
+        if len(rows) < len(frames):
+            ranking, own = Ranking([frames[r] for r in rows]), [opened[r] for r in rows if opened]
+            groups[name] = group_figures(ranking, protocol, seed, own)
+    figures = {name: group.figures for name, group in groups.items()}
     if len(subsets) > 1:
-        groups[MEAN] = mean_of([groups[name] for name in subsets])
-        if drawn := [draws[n] for n in subsets if n in draws and groups[n]["AP"] is not None]:
-            sums, counts = np.nansum(drawn, axis=0), np.isfinite(drawn).sum(axis=0)
-            groups[MEAN]["AP_low"], groups[MEAN]["AP_high"] = interval(
-                (sums / np.maximum(counts, 1))[counts > 0]
-            )
-    return Metrics(dataset, protocol, pooled, groups)
+        figures[MEAN] = mean_of([groups[name] for name in subsets])
+    return Metrics(dataset, protocol, pooled, figures)
+
+
+def group_figures(
+    ranking: Ranking, protocol: Protocol, seed: int = 0, opened: Sequence[OpenFrame] = ()
+) -> Group:
+    draws = ranking.resampled_ap(seed)
+    figures = figures_of(ranking, protocol) | (open_set_figures(opened) if opened else {})
+    figures["AP_low"], figures["AP_high"] = interval(draws)
+    return Group({key: plain(value) for key, value in figures.items()}, draws)
+
+
+def figure_names() -> list[str]:
+    empty = judge(Sample("", Path()), Truth.of([]), None, Protocol())
+    return list(figures_of(Ranking([empty]), Protocol()))
 
 
 def _has_classes(dataset: Dataset, frames: Sequence[Judged]) -> bool:
@@ -145,15 +151,18 @@ def _oodis_counts(ranking: Ranking) -> tuple[int, int]:
     return int(np.minimum(np.bincount(hits, minlength=count), objects).sum()), int(submitted.sum())
 
 
-def mean_of(groups: Sequence[Figures]) -> Figures:
+def mean_of(groups: Sequence[Group]) -> Figures:
     """Rates are averaged without weights, where they exist; counts are summed."""
     mean: Figures = {}
-    for key in groups[0]:
-        values = [group[key] for group in groups if group[key] is not None]
-        if not values or key in ("threshold_at_rate", "AP_low", "AP_high"):
+    for key in groups[0].figures:
+        values = [group.figures[key] for group in groups if group.figures[key] is not None]
+        if not values or key == "threshold_at_rate":
             mean[key] = None
         else:
             mean[key] = sum(values) if isinstance(values[0], int) else sum(values) / len(values)
+    count = min(len(group.draws) for group in groups)
+    draws = np.ma.masked_invalid([group.draws[:count] for group in groups])
+    mean["AP_low"], mean["AP_high"] = interval(draws.mean(axis=0).filled(np.nan))
     return mean
 
 

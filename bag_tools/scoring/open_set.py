@@ -62,7 +62,7 @@ def match_open(frame: Judged, protocol: Protocol) -> OpenFrame:
     excused[hits] = crowd[best]
     true &= ~excused
     known = classes != UNKNOWN
-    on_unknown = (overlaps[:, (names == UNKNOWN) & ~crowd] > MIN_IOU).any(axis=1)
+    on_unknown = overlaps[:, (names == UNKNOWN) & ~crowd].max(axis=1, initial=0) > MIN_IOU
     columns = (classes, scores, true, ~true & ~excused, on_unknown)
     return OpenFrame(names[~crowd].tolist(), int(true[~known].sum()), *(c[known] for c in columns))
 

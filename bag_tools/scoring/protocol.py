@@ -46,7 +46,7 @@ class Protocol:
     @property
     def changes(self) -> list[str]:
         """How it differs from the default, in words."""
-        default = asdict(Protocol())
+        default = asdict(DEFAULT)
         return [
             f"{key.replace('_', ' ')} {','.join(value) if isinstance(value, tuple) else value}"
             for key, value in asdict(self).items()
@@ -87,3 +87,6 @@ class Protocol:
         inside = table[y2, x2] - table[y1, x2] - table[y2, x1] + table[y1, x1]
         kept: Flags = inside >= self.region_share * np.maximum((x2 - x1) * (y2 - y1), 1)
         return kept
+
+
+DEFAULT = Protocol()

@@ -138,18 +138,12 @@ class Ranking:
         ]
         return ratio(np.mean(found), np.sum(~self.crowd))
 
-    def resampled_ap(self, seed: int = 0) -> Floats:
+    def resampled_ap(self, seed: int = 0, percents: Sequence[int] = COCO) -> Floats:
         """AP with the frames drawn again with replacement. One seed draws alike for any run."""
-        count = len(self.frames)
-        draws = 1000 if count <= 1000 else 200
-        step = max(1, CELLS_AT_ONCE // max(len(self.scores), count, 2000))
-        chunks = []
-        for start in range(0, draws, step):
-            # A generator for each draw, because `step` differs between two runs that are compared.
-            randoms = (np.random.default_rng((seed, n)) for n in range(start, draws)[:step])
-            weights = [np.bincount(r.integers(count, size=count), minlength=count) for r in randoms]
-            chunks.append(self.precisions(COCO, ALL, np.array(weights, np.int32)).mean(axis=(0, 2)))
-        return np.concatenate(chunks)
+        weights = draws(len(self.frames), seed)
+        step = max(1, CELLS_AT_ONCE // max(len(self.scores), 2000))
+        chunks = np.split(weights, range(step, len(weights), step))
+        return np.concatenate([self.precisions(percents, ALL, w).mean(axis=(0, 2)) for w in chunks])
 
     @cached_property
     def tradeoff(self) -> Tradeoff:
@@ -178,6 +172,14 @@ class Ranking:
 
 def ratio(part: Any, whole: Any) -> float:
     return float(part / whole) if whole else float("nan")
+
+
+def draws(frames: int, seed: int = 0) -> NDArray[np.int32]:
+    """(draws, frames): how often each frame is drawn."""
+    random = np.random.default_rng(seed)
+    count = 1000 if frames <= 1000 else 200
+    drawn = random.integers(frames, size=(count, frames)) + frames * np.arange(count)[:, None]
+    return np.bincount(drawn.ravel(), minlength=drawn.size).astype(np.int32).reshape(drawn.shape)
 
 
 def _in_bands(areas: Floats) -> Flags:
