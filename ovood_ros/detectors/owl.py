@@ -13,15 +13,15 @@ from ovood_ros.detectors.owl_library import Library, load_library, stock
 from ovood_ros.detectors.owl_tower import PackedEncoder
 from ovood_ros.detectors.protocol import Patches, Proposals, View
 from ovood_ros.errors import ConfigError
-from ovood_ros.runtime.device import Runtime
+from ovood_ros.runtime.device import Runtime, release_memory
 from ovood_ros.runtime.graphs import Graphed
 from ovood_ros.runtime.linear import Linear, linear_of
 from ovood_ros.runtime.pixels import cut_views, resize
 
 __all__ = ["Owl", "load", "stock"]
 
-MAX_PADDED_SIDE_PX = 4096
-"""OWLv2's preprocessing blurs the padded square at full size, so larger frames shrink first."""
+MAX_SHRINK = 4
+"""OWLv2's preprocessing blurs the padded square at full size, so far larger frames shrink first."""
 
 
 class Owl:
@@ -41,7 +41,7 @@ class Owl:
         # The text model, which seldom runs, and layers that have a packed copy stay off the device.
         for part in (*self._vision.children(), model.layer_norm, model.class_head, model.box_head):
             part.to("cpu" if part is encoder and runtime.fast else runtime.device)
-        torch.cuda.empty_cache()
+        release_memory()
         self._encoder: Callable[[Sequence[Tensor]], list[Tensor]] = (
             PackedEncoder(encoder, runtime)
             if runtime.fast
@@ -90,7 +90,7 @@ class Owl:
     def _picture(self, view: View, crop: Tensor) -> Tensor:
         """(3, height, width) in 0..255, of whole patches."""
         if view.size_wh is None and self._pads:
-            if (shrink := MAX_PADDED_SIDE_PX / max(crop.shape)) < 1:
+            if (shrink := MAX_SHRINK * self.max_side_px / max(crop.shape)) < 1:
                 height, width = (math.ceil(side * shrink) for side in crop.shape[:2])
                 crop = resize(crop, (width, height), "bilinear").permute(1, 2, 0)
             padded: Tensor = self._library.processor(

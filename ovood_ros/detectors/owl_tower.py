@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from ovood_ros.runtime.device import Runtime
+from ovood_ros.runtime.device import Runtime, release_memory
 from ovood_ros.runtime.kernels import add_norm
 from ovood_ros.runtime.linear import Linear, linear_of
 
@@ -48,6 +48,7 @@ class _Layer:
         self.out = Linear(runtime, attention.out_proj)
         self.fc1 = Linear(runtime, fc1, activation=activation)
         self.fc2 = Linear(runtime, fc2)
+        release_memory()
 
     def __call__(
         self, x: Tensor, delta: Tensor | None, groups: Sequence[tuple[int, int]]

@@ -1,5 +1,6 @@
 """Which device and precision to run on: chosen by features, never by timing, so runs repeat."""
 
+import ctypes
 from dataclasses import dataclass, replace
 
 import torch
@@ -73,3 +74,10 @@ def choose_runtime(
         else:
             precision = "int8" if int8 else "float32"
     return Runtime(device, precision, fast=True)
+
+
+def release_memory() -> None:
+    """Hand freed memory back. Repacking weights leaves holes that the allocators would keep."""
+    torch.cuda.empty_cache()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it.
+        trim(0)

@@ -16,11 +16,11 @@ ZERO = 128
 
 
 def _rotation(size: int) -> Tensor:
-    """Hadamard's matrix with random signs, without which a common offset becomes one peak."""
+    """Hadamard's matrix with random signs on its inputs, without which a common offset becomes one peak."""
     matrix = torch.ones(1, 1)
     while len(matrix) < size:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
-    signs = 2 * torch.randint(2, (size, 1), generator=torch.Generator().manual_seed(0)) - 1
+    signs = 2 * torch.randint(2, (size,), generator=torch.Generator().manual_seed(0)) - 1
     return matrix * signs / math.sqrt(size)
 
 
@@ -33,25 +33,32 @@ def _steps(rows: Tensor) -> Tensor:
 class Int8Product:
     def __init__(self, weight: Tensor, bias: Tensor, usual_rows: int) -> None:
         outputs, inputs = weight.shape
-        self._rotation = _rotation(math.gcd(inputs, BLOCK))
+        self._block = math.gcd(inputs, BLOCK)
+        self._rotation = torch.ops.mkldnn._reorder_linear_weight(_rotation(self._block), usual_rows)
         turned = self._turned(weight)
         # Without VNNI, neighbouring products add up in 16 bits, so their weights' sum must fit too.
         steps = torch.maximum(_steps(turned), _steps(turned[:, :-1:2] + turned[:, 1::2]))
-        levels = turned.div_(steps).round_().to(torch.int8)
-        packed = torch.ops.onednn.qlinear_prepack(levels, [usual_rows, inputs])
-        self._weight = packed, steps.flatten(), torch.zeros(outputs, dtype=torch.long)
+        levels = turned.div_(steps).round_()
+        packed = torch.ops.onednn.qlinear_prepack(levels.to(torch.int8), [usual_rows, inputs])
+        # As a bias the inputs' zero is free; as a zero point, oneDNN works it out on each call.
+        zeros, offsets = torch.zeros(outputs, dtype=torch.long), -ZERO * levels.sum(1) * steps[:, 0]
+        self._weight = packed, steps[:, 0], zeros, offsets
         self._bias = bias
 
     def _turned(self, rows: Tensor) -> Tensor:
-        return (rows.reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
+        blocks = rows.reshape(-1, self._block)
+        turned: Tensor = torch.ops.mkldnn._linear_pointwise(
+            blocks, self._rotation, None, "none", [], ""
+        )
+        return turned.view(rows.shape)
 
     def __call__(self, x: Tensor) -> Tensor:
         """(tokens, inputs) to (tokens, outputs), both float32."""
         turned = self._turned(x)
         steps = _steps(turned)
-        # The conversion cuts fractions off, so half a level is added to round.
+        # The conversion cuts fractions off, so half a level is added. It is faster in two steps.
         levels = turned.mul_(1 / steps).add_(ZERO + 0.5).to(torch.int16).to(torch.uint8)
         product = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, ZERO, *self._weight, None, 1.0, 0, torch.float32, "none", [], ""
+            levels, 1.0, 0, *self._weight, 1.0, 0, torch.float32, "none", [], ""
         )
         return torch.addcmul(self._bias, product, steps, out=product)

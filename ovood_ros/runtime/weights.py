@@ -65,7 +65,12 @@ def load_pretrained(model_class: Any, folder: Path, **options: Any) -> Any:
     logging.set_verbosity_error()  # Its report lists harmless spare tensors.
     try:
         model, report = model_class.from_pretrained(
-            folder, dtype=torch.float32, local_files_only=True, output_loading_info=True, **options
+            folder,
+            dtype=torch.float32,
+            local_files_only=True,
+            use_safetensors=True,
+            output_loading_info=True,
+            **options,
         )
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         reason = str(error).strip().partition("\n")[0]

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+import torch
+
+from ovood_ros.detectors.protocol import Proposals
+from ovood_ros.runtime.check import disagreement, start_checked
+from ovood_ros.runtime.device import Runtime
+
+FAST = Runtime(torch.device("cpu"), "bfloat16", fast=True)
+BOXES = np.random.default_rng(0).random((1, 50, 4), np.float32)
+SCORES = np.linspace(0.01, 0.6, 50, dtype=np.float32)[None]
+PLAIN = Proposals(BOXES, SCORES)
+
+
+def crash():
+    raise RuntimeError("no kernel image\nfor this device")
+
+
+class Flawed:
+    """In the fast runtimes of some precisions it gives what `flaw` does."""
+
+    def __init__(self, flaw, *precisions):
+        self.flaw, self.precisions = flaw, precisions
+        self.encode_views = self.encode_prompts = list
+
+    def set_runtime(self, runtime):
+        self.runtime = runtime
+
+    def detect(self, features, prompts):
+        flawed = self.runtime.fast and self.runtime.precision in self.precisions
+        return [self.flaw() if flawed else PLAIN]
+
+
+def test_rounding_and_another_order_of_rows_pass(caplog):
+    detector = Flawed(lambda: Proposals(BOXES[:, ::-1] + 0.002, SCORES[:, ::-1] * 1.02), "bfloat16")
+    assert start_checked(detector, FAST, [], "box") == ""
+    assert detector.runtime == FAST
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("flaw", "reason"),
+    [
+        (lambda: Proposals(BOXES + 0.05, SCORES), "boxes move"),
+        (lambda: Proposals(BOXES, SCORES / 3), "logits move"),
+        (lambda: Proposals(BOXES, SCORES * np.nan), "not finite"),
+        (crash, "RuntimeError: no kernel image"),
+    ],
+)
+def test_a_wrong_fast_path_is_named_and_the_plain_one_runs(flaw, reason, caplog):
+    detector = Flawed(flaw, "bfloat16", "float32")
+    assert reason in start_checked(detector, FAST, [], "box")
+    assert detector.runtime == FAST.plain()
+    assert reason in caplog.text
+
+
+def test_a_precision_that_fails_leaves_the_fast_path_in_float32():
+    detector = Flawed(crash, "bfloat16")
+    assert start_checked(detector, FAST, [], "box")
+    assert detector.runtime == Runtime(FAST.device, "float32", fast=True)
+
+
+def test_an_infinite_box_is_a_disagreement():
+    assert "not finite" in disagreement(PLAIN, Proposals(BOXES * np.inf, SCORES))

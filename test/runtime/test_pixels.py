@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from ovood_ros.detectors.protocol import View
+from ovood_ros.runtime.check import probe_picture
+from ovood_ros.runtime.pixels import cut_views, resize, upload
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return torch.device(request.param)
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("source_wh", [(1280, 720), (101, 77), (320, 192), (5000, 192)])
+def test_resizing_is_pillows(device, mode, source_wh):
+    rgb = probe_picture(source_wh)
+    ours = resize(upload(rgb, device), (320, 192), mode).permute(1, 2, 0).cpu().numpy()
+    difference = np.abs(
+        ours - Image.fromarray(rgb).resize((320, 192), getattr(Image, mode.upper()))
+    )
+    assert difference.mean() < 0.4
+    assert np.quantile(difference, 0.999) < 2
+
+
+@pytest.mark.filterwarnings("ignore:The given NumPy array")
+def test_views_are_cut_from_arrays_of_any_layout(device):
+    rgb = probe_picture((96, 64))
+    frozen = np.frombuffer(rgb.tobytes(), np.uint8).reshape(rgb.shape)
+    frames = [frozen, rgb[..., ::-1], np.asfortranarray(rgb), np.broadcast_to(rgb[:1], rgb.shape)]
+    regions = [(10, 20, 50, 40), (0, 30, 96, 60)]
+    views = [View(frame, region) for region in regions for frame in frames]
+    for view, crop in zip(views, cut_views(views, device), strict=True):
+        left, top, right, bottom = view.region_xyxy
+        assert np.array_equal(crop.cpu(), view.rgb[top:bottom, left:right])
