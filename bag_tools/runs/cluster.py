@@ -6,9 +6,10 @@ import functools
 import logging
 import os
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from bag_tools.runs.engines import PipelineEngine
@@ -25,7 +26,7 @@ except ImportError:
 
 LOOPBACK = "127.0.0.1"
 WAIT_FOR_WORKERS_S = 120
-POLL_S = 1.0
+POLL_S = 0.5
 
 _ONE_AT_A_TIME = threading.Lock()
 """A worker may have several threads, but a pipeline serves one."""
@@ -37,27 +38,20 @@ class Cluster:
         self.model: Model = _result(client.submit(_describe, self._config, pure=False))
 
     def work(self, parts: Sequence[Part], meter: Meter) -> None:
+        pending = {}
         # The longest first, so that none is left to run alone at the end.
-        pending = {
-            self._client.submit(
-                _run, self._config, self.model, part, pure=False, priority=len(part.source.chosen)
-            ): part
-            for part in sorted(parts, key=lambda part: -len(part.source.chosen))
-        }
-        known = {future: part.checkpoint() for future, part in pending.items()}
-        try:
-            while pending:
-                with suppress(distributed.TimeoutError):
-                    distributed.wait(list(pending), POLL_S, return_when="FIRST_COMPLETED")
-                for future, part in list(pending.items()):
-                    if future.done():
-                        _result(future)
-                        del pending[future]
-                    before, known[future] = known[future], part.checkpoint()
-                    now = known[future]
-                    meter.advance(now.frames - before.frames, now.size_bytes - before.size_bytes)
-        finally:
-            self._client.cancel(list(pending))
+        for part in sorted(parts, key=lambda part: -len(part.source.chosen)):
+            future = self._client.submit(_run, self._config, self.model, part, pure=False)
+            pending[future] = part, part.checkpoint()
+        while pending:
+            time.sleep(POLL_S)
+            for future, (part, before) in list(pending.items()):
+                done, now = future.done(), part.checkpoint()
+                pending[future] = part, now
+                meter.advance(now.frames - before.frames, now.size_bytes - before.size_bytes)
+                if done:
+                    _result(future)
+                    del pending[future]
 
 
 def _result(future: Any) -> Any:

@@ -51,7 +51,7 @@ def write_exports(
 def coco_results(
     path: Path, sources: Sequence[SourceInfo], in_full: Callable[[FrameRecord], bool]
 ) -> Iterator[Sink]:
-    """For frames `in_full`, all that average precision ranks; for the others, what was published."""
+    """For frames `in_full`, all that average precision ranks; else what was published."""
     with atomic(path) as scratch, scratch.open("wb") as file:
         file.write(b"[")
 

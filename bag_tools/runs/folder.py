@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bag_tools.fingerprint import SeenFrames, fingerprint
+from bag_tools.fingerprint import alike, fingerprint
 from bag_tools.runs.record import FrameRecord, check_version, read_records
 from bag_tools.sources import decoded
 from bag_tools.sources.finding import MANIFEST, reopen
@@ -84,7 +84,8 @@ class Run:
         """Reads these frames again, in the run's order. Those gone or changed are left out."""
         by_source: dict[str, dict[int, FrameRecord]] = {}
         for record in records:
-            by_source.setdefault(record.source, {})[record.index] = record
+            if record.fingerprint:
+                by_source.setdefault(record.source, {})[record.index] = record
         for info in (info for info in self.sources if info.name in by_source):
             wanted = by_source[info.name]
             try:
@@ -93,14 +94,9 @@ class Run:
                 continue
             indices = sorted(index for index in wanted if index < len(source.times_ns))
             for shot, rgb in decoded(source.frames(indices)):
-                if not isinstance(rgb, FrameError) and shows(wanted[shot.index], rgb):
-                    yield wanted[shot.index], rgb
-
-
-def shows(record: FrameRecord, rgb: Pixels) -> bool:
-    """These pixels are those that the record was made from."""
-    same = SeenFrames({"same": [record.fingerprint or "0"]})
-    return not record.fingerprint or bool(same.use_of(fingerprint(rgb)))
+                record = wanted[shot.index]
+                if not isinstance(rgb, FrameError) and alike(record.fingerprint, fingerprint(rgb)):
+                    yield record, rgb
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

@@ -2,19 +2,21 @@
 
 import fcntl
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Protocol
 
 from bag_tools.files import SCRATCH_PREFIX, atomic
 from bag_tools.runs.engines import Engine, NodeEngine, PipelineEngine
 from bag_tools.runs.exports import write_exports
-from bag_tools.runs.folder import CONFIG, FRAMES, PARTS, Run
+from bag_tools.runs.folder import FRAMES, PARTS, Run
 from bag_tools.runs.part import Part
 from bag_tools.runs.plan import Model, Plan, describe, refuse_if
 from bag_tools.runs.progress import Meter, progress_bar
-from bag_tools.runs.record import FrameRecord, read_records
+from bag_tools.runs.record import read_records
+from bag_tools.sources import Source, decoded
 from bag_tools.sources.finding import MANIFEST
 from ovood_ros.errors import InputError
 
@@ -46,7 +48,7 @@ def through_the_node(plan: Plan) -> Iterator[Crew]:
     from ovood_ros.node.replay import live_node
 
     (source,) = plan.sources
-    size_wh, topic = source.size_wh(), source.topic
+    size_wh, topic = source.size_wh() or (1920, 1080), source.topic
     with live_node(plan.config, source.still, source.camera, size_wh, topic) as node:
         yield Alone(NodeEngine(node))
 
@@ -70,6 +72,7 @@ def make_run(
 ) -> Run:
     earlier = plan.check_unchanged(folder) if check_free(folder, resume) else None
     if not (folder / FRAMES).exists():
+        _check_readable(plan.sources)
         with hire(plan) as crew:
             if earlier:
                 refuse_if(crew.model.difference(earlier), folder)
@@ -78,6 +81,9 @@ def make_run(
             with _alone_in(folder):
                 try:
                     _complete(plan, folder, crew)
+                except KeyboardInterrupt:
+                    print(f"{folder} is unfinished; go on with --resume", file=sys.stderr)
+                    raise
                 except OSError as error:
                     cause = error.strerror or error
                     raise InputError(
@@ -86,6 +92,14 @@ def make_run(
     for leftover in (folder / PARTS, *folder.glob(f"{SCRATCH_PREFIX}*")):
         shutil.rmtree(leftover, ignore_errors=True)
     return Run(folder)
+
+
+def _check_readable(sources: Sequence[Source]) -> None:
+    """Bad frames are counted, but with no good one at all the model need not even be loaded."""
+    if not any(source.size_wh() for source in sources):
+        source = next(source for source in sources if len(source.chosen))
+        _, error = next(decoded(source.frames(source.chosen[:1])))
+        raise InputError(f"no frame of {source.name} can be used: {error}")
 
 
 def _begin(plan: Plan, folder: Path, model: Model) -> None:
@@ -113,19 +127,8 @@ def _complete(plan: Plan, folder: Path, crew: Crew) -> None:
         meter = Meter(bar, folder, total, sum(part.checkpoint().frames for part in parts))
         crew.work([part for part in parts if not part.done], meter)
 
-    def records() -> Iterator[FrameRecord]:
-        for part in parts:
-            yield from read_records(part.path)
-
-    if all(record.failed for record in records()):
-        first = next(records())
-        for made in (folder / MANIFEST, folder / CONFIG):
-            made.unlink()
-        shutil.rmtree(folder / PARTS)
-        with suppress(OSError):
-            folder.rmdir()
-        raise InputError(f"no frame of {first.source} can be used: {first.error or first.status}")
-    write_exports(folder, [describe(source) for source in plan.sources], records())
+    records = (record for part in parts for record in read_records(part.path))
+    write_exports(folder, [describe(source) for source in plan.sources], records)
     with atomic(folder / FRAMES) as scratch, scratch.open("wb") as whole:
         for part in parts:
             with part.path.open("rb") as file:

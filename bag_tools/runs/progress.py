@@ -48,6 +48,6 @@ class Meter:
         free = shutil.disk_usage(self._folder).free
         if left_s >= WORTH_ESTIMATING_S or needed > free:
             self._bar.console.print(
-                f"{self._total:,} frames: about {timedelta(seconds=round(left_s))} to go, and up to "
-                f"{decimal(needed)} of disk ({'only ' * (needed > free)}{decimal(free)} free)"
+                f"{self._total:,} frames: about {timedelta(seconds=round(left_s))} to go, "
+                f"and up to {decimal(needed)} of disk ({'only ' * (needed > free)}{decimal(free)} free)"
             )

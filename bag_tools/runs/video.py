@@ -46,7 +46,7 @@ def write_videos(run: Run, sources: Iterable[Source]) -> list[Path]:
 def _drawn(source: Source, records: Iterable[FrameRecord]) -> Iterator[tuple[int, Pixels]]:
     """Pictures with their times in ms. A lost frame is black, under its fault's banner."""
     shown_ms, last_ms = -1, None
-    size_wh = source.size_wh()
+    size_wh = source.size_wh() or (640, 360)
     for record, (_, rgb) in zip(records, decoded(source.frames()), strict=True):
         if isinstance(rgb, FrameError):
             rgb = np.zeros((size_wh[1], size_wh[0], 3), np.uint8)

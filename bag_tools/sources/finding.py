@@ -67,14 +67,13 @@ def reopen(path: Path, topic: str) -> Source:
 def _search(path: Path, entered: set[Path]) -> Iterator[Source | Bag]:
     if is_bag(path):
         yield Bag(path)
-    elif not path.is_dir():
-        if path.suffix.lower() in VIDEO_SUFFIXES:
-            yield VideoFile(path)
-        elif path.suffix.lower() in IMAGE_SUFFIXES:
-            yield Stills(path, [Sample(path.stem, path)])
-    elif dataset := find_dataset(path):
+    elif path.suffix.lower() in VIDEO_SUFFIXES and path.is_file():
+        yield VideoFile(path)
+    elif path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
+        yield Stills(path, [Sample(path.stem, path)])
+    elif (path.is_dir() or not entered) and (dataset := find_dataset(path)):
         yield Stills(path, dataset.samples)
-    elif path.resolve() not in entered and not _is_run(path):
+    elif path.is_dir() and path.resolve() not in entered and not _is_run(path):
         entered.add(path.resolve())
         entries = visible(path)
         images = {

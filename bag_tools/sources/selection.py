@@ -28,7 +28,7 @@ class Selection:
         timed = self.start_s, self.end_s, self.rate_hz
         if source.still and timed != (None, None, None):
             raise InputError(
-                f"{source.path} holds still images, which --start, --end and --rate cannot select from"
+                f"{source.path} holds still images; --start, --end and --rate are for recordings"
             )
         times_s = source.times_ns / 1e9
         inside = np.ones(len(times_s), bool)

@@ -88,13 +88,13 @@ class Source(ABC):
         if len(wanted):
             yield from self._read(wanted)
 
-    def size_wh(self) -> tuple[int, int]:
+    def size_wh(self) -> tuple[int, int] | None:
         """Of the first chosen frame that can be decoded."""
         for shot in self.frames():
             with suppress(FrameError):
                 height, width, _ = shot.decode().shape
                 return width, height
-        return 640, 360
+        return None
 
     @abstractmethod
     def _read(self, indices: Integers) -> Shots: ...

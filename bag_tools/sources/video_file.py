@@ -16,9 +16,8 @@ from ovood_ros.detections import Pixels
 from ovood_ros.errors import FrameError, InputError
 from ovood_ros.frames import MAX_PIXELS, check_size
 
-VIDEO_SUFFIXES = frozenset(
-    ".mp4 .m4v .mov .mkv .webm .avi .mpg .mpeg .ts .mts .m2ts .wmv .flv .h264 .h265 .hevc".split()
-)
+_EXTENSIONS = "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts wmv flv h264 h265 hevc"
+VIDEO_SUFFIXES = frozenset(f".{extension}" for extension in _EXTENSIONS.split())
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 # A playlist under a video's name would make FFmpeg open other files, or the network.
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,h264,hevc"
@@ -54,10 +53,11 @@ class VideoFile(Source):
                 times_s = (self._ticks - self._ticks[:1]) * float(stream.time_base)
             else:
                 times_s = np.arange(len(ticks)) / float(stream.guessed_rate or 25)
-            if packets < stream.frames:
-                self.damage = [
-                    f"{path} is cut short: {packets} of {stream.frames} frames are there"
-                ]
+            # MP4 declares its frames, and Matroska its length.
+            end_s = times_s.max(initial=0)
+            declared_s = (container.duration or 0) / av.time_base if self._seeks else 0
+            if packets < stream.frames or (not stream.frames and 1.01 * end_s + 1 < declared_s):
+                self.damage = [f"{path} is cut short at {end_s:.1f} s"]
         super().__init__(path, [path], np.rint(times_s * 1e9).astype(np.int64))
 
     @contextmanager

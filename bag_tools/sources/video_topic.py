@@ -47,7 +47,6 @@ def decode_packets(codec: str, shots: Iterator[Shot]) -> Iterator[Shot]:
     decoder.options = dict(DECODER_OPTIONS)
     waiting: deque[Shot] = deque()
     stamps_ns: list[int] = []
-    begun = False
 
     def release(frame: av.VideoFrame | None) -> Shot:
         decode = broken("the frame is damaged, or comes before the first key frame")
@@ -71,10 +70,10 @@ def decode_packets(codec: str, shots: Iterator[Shot]) -> Iterator[Shot]:
         with suppress(av.FFmpegError):
             frames = decoder.decode(packet)
         for frame in frames:
-            in_order = not (begun and decoder.has_b_frames)
+            # What was sent before a key frame is shown before it, or never.
+            in_order = frame.key_frame or not decoder.has_b_frames
             while in_order and waiting and waiting[0].index < frame.pts:
                 yield release(None)
-            begun = True
             if waiting:
                 yield release(frame)
         while len(waiting) > MAX_DELAY:
