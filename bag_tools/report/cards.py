@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bag_tools.datasets import Kind, Sample
-from bag_tools.report.timeline import clock
+from bag_tools.report.timeline import Timeline, clock
 from bag_tools.runs.events import Event
 from bag_tools.runs.record import FrameRecord
 from bag_tools.scoring.frame import LOOSE_IOU, Judged
@@ -98,14 +98,16 @@ def _culprit(frame: Judged, rank: int) -> str:
     return "threshold"
 
 
-def event_cards(events: Sequence[Event], verdicts: Mapping[int, bool]) -> list[Card]:
+def event_cards(
+    events: Sequence[Event], verdicts: Mapping[int, bool], timeline: Timeline
+) -> list[Card]:
     """The highest peak scores first."""
     cards = []
     for event in heapq.nlargest(MAX_EVENT_CARDS, events, key=lambda event: event.peak_score):
         when = event.name or f"{clock(event.start_ns / 1e9)} to {clock(event.end_ns / 1e9)}"
         verdict = {True: ": real", False: ": false alarm", None: ""}[verdicts.get(event.number)]
         lines = [f"peak {event.peak_score:.3f}, {event.label}", f"{event.source}, {when}"]
-        record = FrameRecord(event.source, event.peak_index, event.name)
+        record = timeline.peak_frame(event)
         cards.append(
             Card(f"Event {event.number}{verdict}", lines, record, None, [(event.box_xyxy, HAZARD)])
         )

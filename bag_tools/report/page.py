@@ -44,7 +44,9 @@ def write_report(
     if metrics:
         page |= _labelled(metrics)
     elif timeline:
-        cards = event_cards(events, {event.number: real for event, real in scores.verdicts})
+        cards = event_cards(
+            events, {event.number: real for event, real in scores.verdicts}, timeline
+        )
         page["galleries"] = [("Events", len(events), "highest score first", cards)]
         page["timelines"] = timeline.charts()
     if run and timeline:

@@ -1,12 +1,14 @@
 """A run over time: a few bytes for each frame, and the charts that they give."""
 
 from array import array
+from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from bag_tools.report.charts import Axis, Chart, steps, ticks_up_to
+from bag_tools.runs.events import Event
 from bag_tools.runs.record import FrameRecord
 from ovood_ros.detections import Fate
 
@@ -21,6 +23,9 @@ class _Track:
     """Seconds, or for stills their index."""
     peak: "array[float]" = field(default_factory=lambda: array("f"))
     blind: "array[int]" = field(default_factory=lambda: array("b"))
+    indices: "array[int]" = field(default_factory=lambda: array("q"))
+    fingerprints: list[str] = field(default_factory=list)
+    """These two only of frames with a hazard, which a gallery may want to read again."""
 
 
 class Timeline:
@@ -36,8 +41,16 @@ class Timeline:
         track.at.append(record.index if track.still else record.time_ns / 1e9)
         track.peak.append(max(published, default=0))
         track.blind.append(not result.trusted)
+        if len(published):
+            track.indices.append(record.index)
+            track.fingerprints.append(record.fingerprint)
         if "total" in result.timings_ms:
             self._times_ms.append(result.timings_ms["total"])
+
+    def peak_frame(self, event: Event) -> FrameRecord:
+        track = self._tracks[event.source]
+        mark = track.fingerprints[bisect_left(track.indices, event.peak_index)]
+        return FrameRecord(event.source, event.peak_index, event.name, fingerprint=mark)
 
     def charts(self) -> list[Chart]:
         """Of the sources with the highest scores, if there are too many."""

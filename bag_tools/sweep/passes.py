@@ -27,8 +27,6 @@ class SharedPasses:
     def encode_prompts(self, texts: Sequence[str], joint: bool = False) -> list[Pass]:
         groups = [texts] if joint else [[text] for text in texts]
         passes = [(tuple(group), joint) for group in groups]
-            [(tuple(texts), joint)] if joint else [((text,), joint) for text in texts]
-        )
         for one in passes:
             if one not in self._encoded:
                 self._encoded[one] = self._detector.encode_prompts(*one)
