@@ -1,4 +1,5 @@
-# MDETR with EfficientNet-B5 and the paper's two best prompts.
+# MDETR with EfficientNet-B5 and the paper's two best prompts. The road is its best box for
+# "road". The threshold is that of its authors' demo.
 /**:
   ros__parameters:
     detector.name: mdetr
@@ -9,4 +10,4 @@
     nms_iou: 0.5
     views.side_px: 0
     views.zoom: false
-    road.source: none
+    road.source: prompt

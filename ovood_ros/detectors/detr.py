@@ -13,9 +13,11 @@ from ovood_ros.detections import Floats, Pixels
 from ovood_ros.detectors.closed_set import COCO_SLOTS, UNUSED, ClosedSet, with_anything
 from ovood_ros.detectors.protocol import Proposals, View
 from ovood_ros.detectors.random_start import randomise, seeded
-from ovood_ros.detectors.short_side import ShortSide, corners
+from ovood_ros.detectors.short_side import IMAGENET_MEAN, IMAGENET_STD, ShortSide, corners
+from ovood_ros.errors import ModelError
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.lowering import autocast, graphed, lowered, lowered_input
+from ovood_ros.runtime.model_config import read_config
 from ovood_ros.runtime.stock import Stock
 from ovood_ros.runtime.weights import RANDOM, load_pretrained, revision_of, weights_folder
 
@@ -83,8 +85,9 @@ def random_model(**sizes: Any) -> Any:
     with seeded():
         model = DetrForObjectDetection(DetrConfig(id2label=dict(enumerate(COCO_SLOTS)), **sizes))
         heads = {
+            model.model.input_projection: (0, 0.3),
             model.class_labels_classifier: (0, 1.5),
-            model.bbox_predictor.layers[-1]: (-1, 0.5),
+            model.bbox_predictor.layers[-1]: (-1, 0.2),
         }
         randomise(model, lambda pixels: model(4 * pixels - 2), heads)
     return model
@@ -93,14 +96,25 @@ def random_model(**sizes: Any) -> Any:
 def _processor(folder: Path) -> Any:
     if not (folder / "preprocessor_config.json").is_file():
         return DetrImageProcessor()
-    return DetrImageProcessor.from_pretrained(folder, local_files_only=True)
+    try:
+        processor = DetrImageProcessor.from_pretrained(folder, local_files_only=True)
+    except (OSError, ValueError) as error:
+        raise ModelError(f"cannot read preprocessor_config.json in {folder}: {error}") from None
+    colours = tuple(processor.image_mean), tuple(processor.image_std)
+    sides = processor.size.shortest_edge, processor.size.longest_edge
+    if colours != (IMAGENET_MEAN, IMAGENET_STD) or not all(sides):
+        raise ModelError(
+            f"{folder} has a preprocessing that is not supported: it must give shortest_edge and "
+            "longest_edge, and ImageNet's mean and deviation"
+        )
+    return processor
 
 
 def load(config: DetectorConfig) -> Detr:
     if config.weights == RANDOM:
         return Detr(random_model(), DetrImageProcessor(), RANDOM)
     folder = weights_folder(config)
-    model = load_pretrained(DetrForObjectDetection, folder)
+    model = load_pretrained(DetrForObjectDetection, folder, config=read_config(DetrConfig, folder))
     return Detr(model, _processor(folder), revision_of(folder))
 
 

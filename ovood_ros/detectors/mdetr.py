@@ -27,15 +27,16 @@ from ovood_ros.runtime.checkpoints import load_tensors, read_checkpoint
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.lowering import autocast, graphed, lowered, lowered_input
 from ovood_ros.runtime.stock import Stock
-from ovood_ros.runtime.stored import stored_file, text_folder
+from ovood_ros.runtime.stored import TextModel, stored_file, text_folder
 from ovood_ros.runtime.weights import RANDOM, revision_of
 
 URLS = {
     name: f"https://zenodo.org/record/4721981/files/{name}"
     for name in (f"pretrained_{size}_checkpoint.pth" for size in ("resnet101", "EB3", "EB5"))
 }
-TOKENIZER = "FacebookAI/roberta-base"
-TOKENIZER_FILES = ["*.json", "*.txt"]
+TOKENIZER = TextModel(
+    "FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b", ["*.json", "*.txt"]
+)
 START, END = 0, 2
 LENGTH_STEP = 16
 """Captions are padded to a multiple of this, so that a new prompt seldom needs a new graph."""
@@ -126,7 +127,11 @@ def random_models(channels: int = 512) -> tuple[MdetrModel, CaptionEncoder]:
         randomise(
             model,
             lambda pixels: model.heads(model.ground(*model.see(4 * pixels - 2), words, bias)),
-            {model.class_embed: (0, 1), model.bbox_embed.layers[-1]: (-1, 0.5)},
+            {
+                model.input_proj: (0, 0.3),
+                model.class_embed: (0, 1),
+                model.bbox_embed.layers[-1]: (-1, 0.2),
+            },
         )
         model.class_embed.bias[-1] += 7  # As in a trained model, most boxes mean "no object".
     return model, captions
@@ -152,14 +157,14 @@ def load(config: DetectorConfig) -> Mdetr:
     if config.weights == RANDOM:
         return Mdetr(*random_models(), hashed_tokens, RANDOM)
     path = stored_file(config, URLS)
-    folder = text_folder(config, TOKENIZER, TOKENIZER_FILES)
+    folder = text_folder(config, TOKENIZER)
     tokenize = load_tokenizer(folder, ROBERTA["vocab_size"])
     return Mdetr(*_read_models(path), tokenize, revision_of(path))
 
 
 def fetch(config: DetectorConfig) -> None:
     if config.weights != RANDOM:
-        text_folder(config, TOKENIZER, TOKENIZER_FILES, download=True)
+        text_folder(config, TOKENIZER, download=True)
         stored_file(config, URLS, download=True)
 
 

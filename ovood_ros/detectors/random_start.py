@@ -54,7 +54,7 @@ def randomise(
                 nn.init.uniform_(layer.weight, 0.8, 1.2)
                 nn.init.normal_(layer.bias, std=0.05)
             elif isinstance(layer, nn.Embedding):
-                nn.init.normal_(layer.weight, std=3)  # Each query then attends to its own cells.
+                nn.init.normal_(layer.weight, std=6)  # Each query then attends to its own cells.
             elif isinstance(layer, nn.Conv2d | nn.Linear):
                 layer.reset_parameters()
         for head, spread in heads.items():

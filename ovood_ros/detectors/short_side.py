@@ -1,4 +1,4 @@
-"""The input and the boxes of the DETR family: short side 800, ImageNet's colours, centre and size."""
+"""The DETR family's input (short side 800, ImageNet's colours) and its boxes."""
 
 from collections.abc import Sequence
 

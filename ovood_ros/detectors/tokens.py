@@ -23,8 +23,8 @@ def load_tokenizer(folder: Path, vocabulary_size: int) -> Tokenize:
     # The library makes an empty tokenizer, and no error, when the vocabulary's files are absent.
     if len(tokenizer) != vocabulary_size:
         raise ModelError(
-            f"the tokenizer in {folder} has {len(tokenizer)} tokens, but the model {vocabulary_size}; "
-            "run 'ovood fetch', or correct detector.text_weights"
+            f"the tokenizer in {folder} has {len(tokenizer)} tokens, but the model "
+            f"{vocabulary_size}; run 'ovood fetch', or correct detector.text_weights"
         )
     return lambda text: tokenizer.encode(text, add_special_tokens=False, verbose=False)
 

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
-from transformers import CLIPTextConfig, CLIPTextModelWithProjection
+from transformers import CLIPConfig, CLIPTextConfig, CLIPTextModelWithProjection
 
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detectors.passes import MAX_PASSES, proposals_of
@@ -22,19 +22,23 @@ from ovood_ros.detectors.yolo_library import (
     stock_predictor,
 )
 from ovood_ros.detectors.yolo_net import Letterbox, YoloNet, best_anchors, letterboxed
-from ovood_ros.errors import ModelError
+from ovood_ros.runtime.checkpoints import load_tensors, read_checkpoint
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.lowering import graphed
+from ovood_ros.runtime.model_config import read_config
 from ovood_ros.runtime.stock import Stock
-from ovood_ros.runtime.stored import stored_file, text_folder
-from ovood_ros.runtime.weights import RANDOM, load_pretrained, revision_of
+from ovood_ros.runtime.stored import TextModel, stored_file, text_folder
+from ovood_ros.runtime.weights import RANDOM, revision_of
 
 URLS = {
     name: f"{RELEASE}/{name}"
     for name in (f"yolov8{scale}-world{version}.pt" for scale in "smlx" for version in ("", "v2"))
 }
-CLIP = "openai/clip-vit-base-patch32"
-CLIP_FILES = ["*.json", "*.txt", "*.safetensors", "pytorch_model.bin"]
+CLIP = TextModel(
+    "openai/clip-vit-base-patch32",
+    "3d74acf9a28c67741b2f4f2ea7635f0aaf6f0268",
+    ["*.json", "*.txt", "*.safetensors", "pytorch_model.bin"],
+)
 TEXT_WIDTH = 512
 
 Maps = tuple[Sequence[Tensor], Letterbox]
@@ -88,10 +92,15 @@ class YoloWorld:
 
 
 def _load_clip(folder: Path) -> tuple[Any, Tokenize]:
-    clip = load_pretrained(CLIPTextModelWithProjection, folder)
-    if clip.config.projection_dim != TEXT_WIDTH:
-        raise ModelError(f"detector.text_weights: {folder} is not {CLIP}, which YOLO-World needs")
-    return clip, load_tokenizer(folder, clip.config.vocab_size)
+    """The published file is a pickle, and holds the image tower too."""
+    config = read_config(CLIPConfig, folder).text_config
+    config.projection_dim = TEXT_WIDTH
+    clip = CLIPTextModelWithProjection(config).eval()
+    if not (path := folder / "model.safetensors").is_file():
+        path = folder / "pytorch_model.bin"
+    spare = r"^(vision_model|visual_projection|logit_scale)|\.position_ids$"
+    load_tensors(clip.state_dict(), read_checkpoint(path), path, spare)
+    return clip, load_tokenizer(folder, config.vocab_size)
 
 
 def load(config: DetectorConfig) -> YoloWorld:
@@ -102,12 +111,12 @@ def load(config: DetectorConfig) -> YoloWorld:
     library()  # A missing extra is named before missing weights.
     path = stored_file(config, URLS)
     model = read_model(path, world=True)
-    return YoloWorld(model, *_load_clip(text_folder(config, CLIP, CLIP_FILES)), revision_of(path))
+    return YoloWorld(model, *_load_clip(text_folder(config, CLIP)), revision_of(path))
 
 
 def fetch(config: DetectorConfig) -> None:
     if config.weights != RANDOM:
-        text_folder(config, CLIP, CLIP_FILES, download=True)
+        text_folder(config, CLIP, download=True)
         stored_file(config, URLS, download=True)
 
 

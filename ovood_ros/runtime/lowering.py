@@ -14,7 +14,7 @@ from ovood_ros.runtime.graphs import Graphed
 
 
 def _fold_batch_norms(parent: Any) -> None:
-    """In timm, transformers and ultralytics a batch norm is declared right after its convolution."""
+    """timm, transformers and ultralytics declare a batch norm right after its convolution."""
     for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
         if isinstance(conv, nn.Conv2d) and hasattr(norm, "running_var"):
             statistics = norm.running_mean, norm.running_var, getattr(norm, "eps", 1e-5)

@@ -1,8 +1,10 @@
 """Single checkpoint files and their text models. Only `ovood fetch` downloads these."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
+from zipfile import is_zipfile
 
 from huggingface_hub import constants, hf_hub_download, snapshot_download
 from torch.hub import download_url_to_file
@@ -12,6 +14,12 @@ from ovood_ros.detectors import DETECTORS
 from ovood_ros.errors import ModelError
 
 _HUB_NAME = r"\w[\w.-]*/\w[\w.-]*"
+
+
+class TextModel(NamedTuple):
+    name: str
+    revision: str
+    files: list[str]
 
 
 def store() -> Path:
@@ -27,6 +35,14 @@ def _not_stored(key: str, name: str, download: bool, error: Exception) -> ModelE
         f"'{name}' is not on this machine; run 'ovood fetch' with the same preset and settings "
         f"while online, or set {key} to a local copy"
     )
+
+
+def _download(url: str, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    download_url_to_file(url, str(path))
+    if not is_zipfile(path):  # torch takes a connection that breaks for the end of the file.
+        path.unlink()
+        raise OSError("what arrived is cut short, or no checkpoint")
 
 
 def stored_file(config: DetectorConfig, urls: Mapping[str, str], download: bool = False) -> Path:
@@ -50,26 +66,28 @@ def stored_file(config: DetectorConfig, urls: Mapping[str, str], download: bool 
                 )
             )
         path = store() / name
-        if download and not path.is_file():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            download_url_to_file(urls[name], str(path))
+        if download and not is_zipfile(path):
+            _download(urls[name], path)
         return path.resolve(strict=True)
     except Exception as error:  # The two clients raise those of several HTTP libraries.
         raise _not_stored("detector.weights", name, download, error) from None
 
 
-def text_folder(
-    config: DetectorConfig, default: str, files: Sequence[str], download: bool = False
-) -> Path:
+def text_folder(config: DetectorConfig, default: TextModel, download: bool = False) -> Path:
     """`detector.text_weights` is a local folder or a hub name."""
-    name = config.text_weights or default
+    name = config.text_weights or default.name
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     if not re.fullmatch(_HUB_NAME, name):
         raise ModelError(f"detector.text_weights: '{name}' is neither a folder nor a hub name")
     try:
         return Path(
-            snapshot_download(name, allow_patterns=list(files), local_files_only=not download)
+            snapshot_download(
+                name,
+                revision=default.revision if name == default.name else None,
+                allow_patterns=default.files,
+                local_files_only=not download,
+            )
         )
     except Exception as error:  # As above.
         raise _not_stored("detector.text_weights", name, download, error) from None
