@@ -8,7 +8,7 @@ DEMO_OUT ?= demo_out/$(shell date +%Y%m%d-%H%M%S)
 
 demo: ros
 	$(BIN)/ovood fetch
-	$$(scripts/isolated true 2>/dev/null && echo scripts/isolated) \
+	@$$(scripts/isolated true 2>/dev/null && echo scripts/isolated) \
 		$(BIN)/python -m bag_tools.demo --out "$(DEMO_OUT)" $(if $(DATA),--data "$(DATA)")
 
 test: lint ros weights
