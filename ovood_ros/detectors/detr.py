@@ -97,7 +97,7 @@ def _processor(folder: Path) -> Any:
     if not (folder / "preprocessor_config.json").is_file():
         return DetrImageProcessor()
     try:
-        processor = DetrImageProcessor.from_pretrained(folder, local_files_only=True)
+        processor: Any = DetrImageProcessor.from_pretrained(folder, local_files_only=True)
     except (OSError, ValueError) as error:
         raise ModelError(f"cannot read preprocessor_config.json in {folder}: {error}") from None
     colours = tuple(processor.image_mean), tuple(processor.image_std)

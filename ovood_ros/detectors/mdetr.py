@@ -101,7 +101,7 @@ class Mdetr:
         self, features: Sequence[Sequence[Tensor]], prompts: Sequence[Sequence[Tensor]]
     ) -> list[Proposals]:
         return [
-            proposals_of([self._ground_graph(*view, *batch)[0] for batch in prompts])
+            proposals_of([self._ground_graph(*batch, *view)[0] for batch in prompts])
             for view in features
         ]
 
@@ -111,11 +111,9 @@ class Mdetr:
         )
         return seen
 
-    def _ground(
-        self, cells: Tensor, where: Tensor, words: Tensor, bias: Tensor, spans: Tensor
-    ) -> list[Tensor]:
+    def _ground(self, words: Tensor, bias: Tensor, spans: Tensor, *seen: Tensor) -> list[Tensor]:
         with autocast(self.runtime):
-            hidden = self._body.ground(cells, where, words, bias)
+            hidden = self._body.ground(seen, words, bias)
         boxes, pointers = self.model.heads(hidden)
         return [torch.cat([boxes, (pointers @ spans).clamp(max=1)], dim=-1)]
 
@@ -126,7 +124,7 @@ def random_models(channels: int = 512) -> tuple[MdetrModel, CaptionEncoder]:
         words, bias = captions(torch.tensor([START, 9, END]))[None], torch.zeros(1, 3)
         randomise(
             model,
-            lambda pixels: model.heads(model.ground(*model.see(4 * pixels - 2), words, bias)),
+            lambda pixels: model.heads(model.ground(model.see(4 * pixels - 2), words, bias)),
             {
                 model.input_proj: (0, 0.3),
                 model.class_embed: (0, 1),
@@ -177,7 +175,7 @@ def stock(config: DetectorConfig, texts: Sequence[str], device: torch.device) ->
     def run(rgb: Pixels, threshold: float, text: str) -> tuple[Floats, Floats]:
         pixels = processor(images=rgb, return_tensors="pt").pixel_values.to(device)
         words = captions(torch.tensor([START, *detector.tokenize(text), END], device=device))[None]
-        hidden = model.ground(*model.see(pixels), words, torch.zeros_like(words[..., 0]))
+        hidden = model.ground(model.see(pixels), words, torch.zeros_like(words[..., 0]))
         boxes, pointers = model.heads(hidden[0])
         boxes, scores = boxes.float().cpu(), pointers.sum(-1).float().cpu()
         boxes *= torch.tensor(rgb.shape[1::-1] * 2)

@@ -1,6 +1,7 @@
 """MDETR's network (Kamath et al. 2021) for inference, under the names in its checkpoints."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import timm
@@ -73,8 +74,9 @@ def _group(**children: nn.Module) -> Any:
     return nn.ModuleDict(children)
 
 
-def _sine_positions(rows: int, columns: int, device: torch.device) -> Tensor:
-    """(rows x columns, WIDTH)"""
+def _sine_positions(grid: Tensor) -> Tensor:
+    """(rows x columns, WIDTH) for a (channels, rows, columns)."""
+    (_, rows, columns), device = grid.shape, grid.device
     periods = 10000 ** (torch.arange(0, WIDTH // 2, 2, device=device) / (WIDTH // 2))
 
     def waves(count: int) -> Tensor:
@@ -128,14 +130,14 @@ class MdetrModel(nn.Module):
     def see(self, pixels: Tensor) -> list[Tensor]:
         """A normalised (1, 3, height, width) to its cells and their positions, (cells, WIDTH)."""
         grid = self.input_proj(self.backbone[0].body(pixels)[0])[0]
-        return [grid.flatten(1).T.float(), _sine_positions(*grid.shape[1:], grid.device)]
+        return [grid.flatten(1).T.float(), _sine_positions(grid)]
 
-    def ground(self, cells: Tensor, where: Tensor, words: Tensor, bias: Tensor) -> Any:
+    def ground(self, seen: Sequence[Tensor], words: Tensor, bias: Tensor) -> Any:
         """To (captions, QUERIES, WIDTH).
 
         `words` is (captions, tokens, WIDTH); `bias` is (captions, tokens), and -inf at padding.
         """
-        captions, tokens = bias.shape
+        (cells, where), (captions, tokens) = seen, bias.shape
         memory = torch.cat([cells[:, None].expand(-1, captions, -1), words.transpose(0, 1)])
         where = nn.functional.pad(where, (0, 0, 0, tokens))[:, None]
         bias = nn.functional.pad(bias, (len(cells), 0))

@@ -34,7 +34,7 @@ def _fit_head(mean: float, std: float, layer: Any, inputs: tuple[Tensor]) -> Non
 
 
 def randomise(
-    model: nn.Module,
+    model: Any,
     run: Callable[[Tensor], object],
     heads: Mapping[nn.Module, tuple[float, float]],
 ) -> None:

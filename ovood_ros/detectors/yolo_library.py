@@ -124,7 +124,7 @@ def stock_predictor(model: Any, device: torch.device, passes: Sequence[dict[str,
     from ultralytics.models.yolo.detect import DetectionPredictor
 
     settings = {"mode": "predict", "batch": 1, "rect": True, "save": False, "verbose": False}
-    predictor = DetectionPredictor(overrides=settings | {"project": str(store())})
+    predictor: Any = DetectionPredictor(overrides=settings | {"project": str(store())})
     predictor.args.device = device
     predictor.setup_model(model, verbose=False)
 

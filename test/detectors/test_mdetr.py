@@ -113,7 +113,9 @@ def test_the_transformer_is_that_of_detr_over_cells_and_words(detector, tensors)
         spatial_position_embeddings=placed,
         object_queries_position_embeddings=tensors["query_embed.weight"][None],
     ).last_hidden_state
-    assert torch.allclose(model.ground(cells, where, words, torch.zeros(1, 4)), expected, atol=1e-3)
+    assert torch.allclose(
+        model.ground((cells, where), words, torch.zeros(1, 4)), expected, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("runtime", EXACT.values(), ids=EXACT)
@@ -139,7 +141,7 @@ def test_in_a_joint_caption_a_prompt_scores_its_own_tokens(detector):
     ((cells, where),) = detector.encode_views([mdetr.View.whole(RGB, SMALL_WH)])
     words = detector.captions(torch.tensor([0, *detector.tokenize("ox. log."), 2]))[None]
     _, pointers = detector.model.heads(
-        detector.model.ground(cells, where, words, words[..., 0] * 0)
+        detector.model.ground((cells, where), words, words[..., 0] * 0)
     )
     expected = torch.stack([pointers[0, :, 1:3].sum(-1), pointers[0, :, 4:8].sum(-1)])
     assert found.scores == pytest.approx(expected.numpy(), rel=1e-3)
