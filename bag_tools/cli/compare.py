@@ -56,6 +56,10 @@ def command(
     if "figures" in tree:
         if max_changed is not None:
             raise InputError("--max-changed is for runs with no labels; use --gate or --max-drop")
+        asked, gates = gates, [name for name in gates if name in tree["figures"]]
+        if not gates or (gate and gates != asked):
+            missing = next(name for name in asked if name not in gates)
+            raise InputError(f"{missing} cannot be gated: a run has nothing to measure it on")
         worse = regressions(tree["figures"], gates, max_drop)
         failure = f"B is worse in {', '.join(worse)}" if worse else ""
     elif gate or max_drop is not None:

@@ -21,7 +21,7 @@ Region = Annotated[
     _option("Drop boxes outside the labelled road, or on void. No vehicle has such a region."),
 ]
 RegionShare = Annotated[
-    float, _option("How much of a box must lie in the region.", min=0, max=1, metavar="SHARE")
+    float, _option("How much of a box must lie in the region.", metavar="SHARE")
 ]
 NonHazards = Annotated[
     Literal["ignore", "hazard", "background"],
@@ -31,7 +31,7 @@ Known = Annotated[
     str, _option("The truth's classes that are road users, as in car,truck,bus.", metavar="CLASSES")
 ]
 FalseAlarms = Annotated[
-    float, _option("Per frame: the rate at which recall is read.", min=0, max=100, metavar="RATE")
+    float, _option("Per frame: the rate at which recall is read.", metavar="RATE")
 ]
 
 

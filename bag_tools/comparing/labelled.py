@@ -13,18 +13,8 @@ AP_PERCENTS: dict[str, Sequence[int]] = {"AP": COCO, "AP50": [50], "AP75": [75],
 LOWER_IS_BETTER = ("false_alarms_per_frame",)
 RESAMPLED = (*AP_PERCENTS, "recall", *LOWER_IS_BETTER)
 OTHERS = (
-    "APS",
-    "APM",
-    "APL",
-    "AR10",
-    "recall_at_rate",
-    "TP",
-    "FP",
-    "FN",
-    "mAP_b",
-    "AR_n",
-    "WI",
-    "AOSE",
+    *("APS", "APM", "APL", "AR10", "recall_at_rate", "TP", "FP", "FN"),
+    *("mAP_b", "AR_n", "WI", "AOSE", "frames_untrusted", "frames_failed"),
 )
 
 
@@ -82,7 +72,7 @@ def regressions(
 ) -> list[str]:
     """The gated figures in which B is worse beyond chance, or by more than `max_drop`."""
     worse = []
-    for key in (key for key in gates if key in rows):
+    for key in gates:
         row, sign = rows[key], -1 if key in LOWER_IS_BETTER else 1
         certain = row["low"] is not None and max(sign * row["low"], sign * row["high"]) < 0
         if certain or (max_drop is not None and sign * row["difference"] < -max_drop):

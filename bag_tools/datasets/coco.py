@@ -69,7 +69,8 @@ def find(path: Path) -> Dataset | None:
         raise InputError(
             f"{path} holds several COCO files ({found[0].name}, {found[1].name}); name one"
         )
-    return read(found[0]) if found else None
+    dataset = read(found[0]) if found else None  # Without images, it may label a video beside it.
+    return dataset if dataset and any(s.image.is_file() for s in dataset.samples) else None
 
 
 def _is_coco(path: Path) -> bool:
@@ -109,10 +110,12 @@ def read(path: Path) -> Dataset:
         )
         for image, file in zip(coco["images"], files, strict=True)
     ]
+    # In the order of pycocotools, which decides between boxes of equal score.
+    samples.sort(key=lambda sample: (isinstance(sample.coco_id, str), sample.coco_id))
     listed = {sample.id for sample in samples}
     if listed & on_disk.keys():
         samples += [Sample(stem, file) for stem, file in on_disk.items() if stem not in listed]
-    return Dataset.of("COCO", path, samples)
+    return Dataset("COCO", path, samples)
 
 
 def _image_folder(path: Path, files: list[str]) -> Path:

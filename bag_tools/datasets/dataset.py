@@ -62,9 +62,10 @@ class Dataset:
     note: str = ""
     """What the user should know about how the folder was read."""
 
+    def __post_init__(self) -> None:
+        by_name((sample.id, sample.image) for sample in self.samples)
+
     @classmethod
     def of(cls, name: str, root: Path, samples: Iterable[Sample], note: str = "") -> Dataset:
-        """In natural order; two samples with one id are refused."""
-        samples = list(samples)
-        by_name((sample.id, sample.image) for sample in samples)
-        return cls(name, root, sorted(samples, key=lambda s: natural_order(s.id)), note)
+        """In natural order."""
+        return cls(name, root, sorted(samples, key=lambda sample: natural_order(sample.id)), note)

@@ -1,6 +1,7 @@
 """Finding and reading a dataset's files. Names match in any letter case."""
 
 import json
+import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,7 +26,9 @@ def entries(folder: Path | None) -> list[Path]:
 
 
 def child(folder: Path | None, name: str) -> Path | None:
-    return next((path for path in entries(folder) if path.name.lower() == name.lower()), None)
+    names = os.listdir(folder) if folder and folder.is_dir() else []  # noqa: PTH208
+    found = [own for own in names if own.lower() == name.lower()]
+    return folder / min(found) if folder and found else None
 
 
 def files_under(folder: Path | None, depth: int = 0) -> list[Path]:
@@ -40,7 +43,8 @@ def files_under(folder: Path | None, depth: int = 0) -> list[Path]:
 
 def by_name(named: Iterable[tuple[str, Path]]) -> dict[str, Path]:
     paths: dict[str, Path] = {}
-    for name, path in named:
+    for raw, path in named:
+        name = os.fsencode(raw).decode(errors="replace")  # Messages and JSON hold only UTF-8.
         if name in paths:
             raise InputError(f"{paths[name]} and {path} have the same name, '{name}'; remove one")
         paths[name] = path

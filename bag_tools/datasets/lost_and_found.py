@@ -18,7 +18,7 @@ FRAME = r"\d\d_.+_\d{6}_\d{6}"
 """`<location>_<sequence>_<frame>`. The cities of Cityscapes do not start with a number."""
 LABEL_IDS = range(44)
 NON_HAZARDS = {31, 33, 34, 36, 37, 38, 39}
-PER_LABEL = 1 << 32
+PER_LABEL = 1 << 24
 
 
 def find(path: Path) -> Dataset | None:
@@ -76,8 +76,10 @@ def read_truth(path: Path, instances: Path | None) -> Truth:
     numbers = read_values(instances) if instances else components(objects)
     if numbers.shape != labels.shape:
         raise InputError(f"{instances} and {path} differ in size")
-    keys = np.zeros(labels.shape, np.int64)
-    keys[objects] = labels[objects].astype(np.int64) * PER_LABEL + numbers[objects]
+    keys = np.zeros(labels.shape, np.int32)
+    keys[objects] = (
+        labels[objects].astype(np.int32) * PER_LABEL + numbers[objects].astype(np.int32) % PER_LABEL
+    )
     return Truth.of_masks(keys, labels == 1, labels == 0, describe=_describe)
 
 

@@ -65,7 +65,7 @@ def read_bag(path: Path) -> Dataset:
         )
         for entry in messages
     )
-    return Dataset.of(messages[0].dataset, path, samples, "; ".join(bag.damage))
+    return Dataset(messages[0].dataset, path, list(samples), "; ".join(bag.damage))
 
 
 def _truth(entry: Any, path: Path) -> Truth:

@@ -72,7 +72,7 @@ class Truth:
         for zone, value in ((road, ROAD), (void, VOID)):
             if zone is not None:
                 mask += zone * np.uint16(value)
-        pixels = np.flatnonzero(instances)
+        pixels = np.flatnonzero(instances != 0)
         pixels = pixels[np.argsort(instances.flat[pixels], kind="stable")]
         values, starts = np.unique(instances.flat[pixels], return_index=True)
         boxes: list[tuple[int, int, int, int]] = []

@@ -68,7 +68,7 @@ def miss_cards(ranking: Ranking) -> list[Card]:
         frame = ranking.frames[number := ranking.object_frame[row]]
         own = row - ranking.first_object[number]
         box, (step, score) = frame.truth.boxes_xyxy[frame.objects[own]], frame.losses[own]
-        detail = f"{_size(box)}, " + (f"best candidate {score:.3f}" if score else "no candidate")
+        detail = f"{_size(box)}, " + (f"best candidate {score:#.3g}" if score else "no candidate")
         cards.append(_card(f"Lost by: {step}", detail, frame, box, TRUTH))
     return cards
 
@@ -80,7 +80,7 @@ def false_alarm_cards(ranking: Ranking) -> list[Card]:
     for row in islice(_worst(false, ranking.scores, ranking.box_frame), MAX_CARDS):
         frame, rank = ranking.frames[ranking.box_frame[row]], ranking.rank[row]
         box, label = frame.boxes_xyxy[rank], frame.labels[frame.published[:rank].sum()]
-        detail = ", ".join(filter(None, [f"score {frame.scores[rank]:.3f}", label, _size(box)]))
+        detail = ", ".join(filter(None, [f"score {frame.scores[rank]:#.3g}", label, _size(box)]))
         cards.append(_card(f"Let through by: {_culprit(frame, rank)}", detail, frame, box, HAZARD))
     return cards
 
@@ -106,7 +106,7 @@ def event_cards(
     for event in heapq.nlargest(MAX_EVENT_CARDS, events, key=lambda event: event.peak_score):
         when = event.name or f"{clock(event.start_ns / 1e9)} to {clock(event.end_ns / 1e9)}"
         verdict = {True: ": real", False: ": false alarm", None: ""}[verdicts.get(event.number)]
-        lines = [f"peak {event.peak_score:.3f}, {event.label}", f"{event.source}, {when}"]
+        lines = [f"peak {event.peak_score:#.3g}, {event.label}", f"{event.source}, {when}"]
         record = timeline.peak_frame(event)
         cards.append(
             Card(f"Event {event.number}{verdict}", lines, record, None, [(event.box_xyxy, HAZARD)])

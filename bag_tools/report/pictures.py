@@ -19,6 +19,7 @@ from ovood_ros.wire.images import encode_jpeg
 
 SIZE_WH = np.array([400, 240])
 CONTEXT = 2.5
+LINE_PX = 3
 INSET_WH = np.array([112, 80])
 
 
@@ -52,13 +53,16 @@ def _close_up(card: Card, rgb: Pixels) -> str:
     canvas = _resized(rgb[top:bottom, left:right], 1 / shrink)
     for box, colour in card.boxes:
         if box[0] < right and box[2] > left and box[1] < bottom and box[3] > top:
-            draw_box(canvas, (np.array(box) - [left, top] * 2) / shrink, colour)
+            for grown in range(LINE_PX):
+                margin = np.array([-grown, -grown, grown, grown])
+                draw_box(canvas, (np.array(box) - [left, top] * 2) / shrink + margin, colour)
     scale = (INSET_WH / frame_wh).min()
     inset = _resized(rgb, scale)
     if (crop_wh < frame_wh / 2).all() and np.less(inset.shape[:2], canvas.shape[:2]).all():
         draw_box(inset, np.array([left, top, right, bottom]) * scale, (255, 255, 255))
         on_left = corners.mean(axis=0)[0] > (left + right) / 2 - 1
         height, width = inset.shape[:2]
+        inset[-1] = inset[:, -1 if on_left else 0] = 255
         canvas[:height, slice(width) if on_left else slice(-width, None)] = inset
     return "data:image/jpeg;base64," + base64.b64encode(encode_jpeg(canvas, 85)).decode()
 

@@ -15,9 +15,10 @@ import numpy as np
 from bag_tools.datasets import Dataset, Kind, Sample, Truth
 from bag_tools.scoring.frame import Judged, judge
 from bag_tools.scoring.open_set import OpenFrame, match_open, open_set_figures
-from bag_tools.scoring.protocol import Protocol
+from bag_tools.scoring.protocol import Protocol, class_of
 from bag_tools.scoring.ranking import COCO, LARGE, MAX_BOXES, MEDIUM, SMALL, Ranking, ratio
 from ovood_ros.detections import Floats
+from ovood_ros.errors import InputError, suggest
 
 Figures = dict[str, Any]
 """An int is a count and a float a rate. None: there is nothing to measure it on."""
@@ -56,6 +57,11 @@ class Metrics:
 
 
 def measure(dataset: Dataset, frames: Sequence[Judged], protocol: Protocol) -> Metrics:
+    classes = {class_of(name) for frame in frames for name in frame.truth.classes}
+    if protocol.known and classes.isdisjoint(map(class_of, protocol.known)):
+        raise InputError(
+            f"the truth has no class '{protocol.known[0]}'; {suggest(protocol.known[0], classes)}"
+        )
     subsets = defaultdict(list)
     for row, frame in enumerate(frames):
         if name := frame.sample.subset:
@@ -64,7 +70,9 @@ def measure(dataset: Dataset, frames: Sequence[Judged], protocol: Protocol) -> M
     unseen = [row for row, frame in enumerate(frames) if not frame.seen]
     if 0 < len(unseen) < len(frames):
         members[UNSEEN] = unseen
-    opened = [match_open(f, protocol) for f in frames] if _has_classes(dataset, frames) else []
+    has_users = any(int(Kind.ROAD_USER) in frame.truth.kinds for frame in frames)
+    has_classes = has_users or (dataset.name == "COCO" and len(classes) > 1)
+    opened = [match_open(frame, protocol) for frame in frames] if has_classes else []
     pooled = Ranking(frames)
     groups = {POOLED: group_figures(pooled, protocol, opened=opened)}
     for seed, (name, rows) in enumerate(members.items(), 1):
@@ -90,12 +98,6 @@ def group_figures(
 def figure_names() -> list[str]:
     empty = judge(Sample("", Path()), Truth.of([]), None, Protocol())
     return list(figures_of(Ranking([empty]), Protocol()))
-
-
-def _has_classes(dataset: Dataset, frames: Sequence[Judged]) -> bool:
-    if any(int(Kind.ROAD_USER) in frame.truth.kinds for frame in frames):
-        return True
-    return dataset.name == "COCO" and len({c for f in frames for c in f.truth.classes}) > 1
 
 
 def figures_of(ranking: Ranking, protocol: Protocol) -> Figures:

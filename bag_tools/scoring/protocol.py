@@ -39,6 +39,12 @@ class Protocol:
     false_alarms: float = 0.1
     """Per frame: the rate at which `recall_at_rate` is read."""
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.region_share <= 1:
+            raise InputError(f"the region's share must be from 0 to 1, not {self.region_share}")
+        if not 0 <= self.false_alarms <= 100:
+            raise InputError(f"false alarms a frame must be from 0 to 100, not {self.false_alarms}")
+
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Protocol:
         return cls(**{**values, "known": tuple(values.get("known", ()))})

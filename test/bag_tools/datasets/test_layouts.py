@@ -240,3 +240,14 @@ def test_a_mask_reads_the_same_in_any_pixel_format(tmp_path, mode):
     path = small_track(tmp_path) / "labels_masks/curvy_1_labels_semantic.png"
     Image.fromarray(mask((CRATE, 1))).convert(mode).save(path)
     assert boxes(open_dataset(tmp_path).samples[0]) == [CRATE]
+
+
+def test_recordings_are_not_hidden_by_labels_or_a_dataset_beside_them(tmp_path):
+    write_json(tmp_path / "labels.json", coco({(0, "frame_0.png"): []}))
+    small_track(tmp_path / "set")
+    assert find_dataset(tmp_path) is None
+
+
+def test_a_name_that_is_not_utf_8_keeps_its_labels(tmp_path):
+    (sample,) = open_dataset(obstacle_track(tmp_path, {"stra\udcdfe": ([CRATE], [])})).samples
+    assert sample.id == "stra\ufffde" and boxes(sample) == [CRATE]

@@ -13,7 +13,7 @@ from trees import CRATE, STRAY, obstacle_track, small_track
 from bag_tools.datasets import Sample, Truth
 from bag_tools.report.cards import MAX_CARDS
 from bag_tools.runs.record import FrameRecord
-from bag_tools.scoring.frame import judge
+from bag_tools.scoring.frame import STEPS, judge
 from bag_tools.scoring.protocol import Protocol
 from ovood_ros.detections import Detections, Fate
 from ovood_ros.frames import Result
@@ -94,14 +94,23 @@ def test_a_set_with_no_objects_still_has_a_report(ovood, tmp_path):
     assert "Let through by: threshold" in (tmp_path / "run/report.html").read_text()
 
 
-@pytest.mark.parametrize("fate", list(Fate)[1:])
-def test_a_miss_names_the_step_that_took_its_strongest_candidate(fate):
+@pytest.mark.parametrize(
+    ("fate", "name"),
+    [
+        (Fate.BELOW_THRESHOLD, "threshold"),
+        (Fate.OFF_ROAD, "road filter"),
+        (Fate.ROAD_USER, "road-user rule"),
+    ],
+)
+def test_a_miss_names_the_step_that_took_its_strongest_candidate(fate, name):
     found = Detections.of([CRATE, CRATE], [0.1, 0.75], ["a", "b"])
     found = replace(
         found, scores=np.array([0.1, 0]), fates=np.array([Fate.BELOW_THRESHOLD, fate], np.uint8)
     )
     record = FrameRecord("", 0, result=Result(found))
     ((step, score),) = judge(Sample("a", Path()), Truth.of([CRATE]), record, Protocol()).losses
-    names = {Fate.OFF_ROAD: "road filter", Fate.ROAD_USER: "road-user rule"}
-    assert score == 0.75 and step == names.get(fate, step)
-    assert (step == "threshold") == (fate == Fate.BELOW_THRESHOLD)
+    assert (step, score) == (name, 0.75)
+
+
+def test_every_fate_has_a_step():
+    assert STEPS.keys() == set(Fate)

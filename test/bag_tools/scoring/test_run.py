@@ -8,6 +8,7 @@ from recordings import drive, write_video
 from trees import (
     CRATE,
     STRAY,
+    TYRE,
     coco,
     lost_and_found,
     metrics_of,
@@ -205,3 +206,20 @@ def test_convert_and_score_do_not_import_torch(run, tmp_path):
     )
     words = [sys.executable, "-c", script, tmp_path / "set", tmp_path / "bag", run]
     assert subprocess.run(words, check=False).returncode == 0
+
+
+def test_equal_scores_rank_by_image_id_and_classes_bring_the_open_set_view(ovood, tmp_path):
+    truth = coco({(2, "a.jpg"): [(TYRE, "car")], (1, "b.jpg"): [(CRATE, "debris")]})
+    write_json(tmp_path / "truth.json", truth)
+    write_json(
+        tmp_path / "found.json", [{"image_id": n, "bbox": xywh(CRATE), "score": 1} for n in (2, 1)]
+    )
+    assert "AOSE" in ovood("score", "found.json", "--truth", "truth.json", "--out", "out")
+    assert [metrics_of(tmp_path / "out")["all"][key] for key in ("AP", "AR_n", "mAP_b")] == [
+        1,
+        100,
+        0,
+    ]
+    assert "'car'?" in ovood(
+        "score", "found.json", "--truth", "truth.json", "--known", "cars", code=2
+    )

@@ -136,7 +136,9 @@ def test_the_headline_of_lost_and_found_is_the_mean_of_its_rows():
 
 def test_only_lost_and_founds_whole_test_split_is_comparable(tmp_path):
     def doubt(plan, name, frames, changed=False):
-        dataset = Dataset(name, tmp_path, [Sample("a", tmp_path, labels=tmp_path)] * frames)
+        dataset = Dataset(
+            name, tmp_path, [Sample(str(n), tmp_path, labels=tmp_path) for n in range(frames)]
+        )
         return why_not_comparable(read_plan(plan), dataset, changed)
 
     assert doubt("paper_lost_and_found", "LostAndFound", 1203) == ""
