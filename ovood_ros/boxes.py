@@ -24,11 +24,23 @@ def iou(a: Floats, b: Floats) -> Floats:
     return shared / np.maximum(areas(a)[:, None] + areas(b) - shared, 1e-9)
 
 
-def nms(boxes: Floats, scores: Floats, max_iou: float) -> NDArray[np.int64]:
-    """Rows that survive non-maximum suppression, best first."""
-    import torch  # Here, so that scoring can use the rest of this module without torch.
-    import torchvision.ops
+def _columns(boxes: Floats) -> Floats:
+    return np.array(boxes.T, np.float32, order="C")
 
-    tensors = (torch.from_numpy(np.array(array, np.float32)) for array in (boxes, scores))
-    kept: NDArray[np.int64] = torchvision.ops.nms(*tensors, max_iou).numpy()
-    return kept
+
+def nms(boxes: Floats, scores: Floats, max_iou: float) -> NDArray[np.intp]:
+    """Rows that survive non-maximum suppression, best first; of equal ones, the earlier."""
+    from ovood_ros.overlaps import suppress  # Here, since numba is slow to import.
+
+    order, kept = np.argsort(-scores, kind="stable"), np.ones(len(scores), bool)
+    suppress(_columns(boxes[order]), np.float32(max_iou), kept)
+    return order[kept]
+
+
+def best_overlaps(a: Floats, b: Floats) -> tuple[NDArray[np.int32], Floats]:
+    """For each box of `a`, the row of `b` that overlaps it most, and their IoU."""
+    from ovood_ros.overlaps import match
+
+    rows, best = np.zeros(len(a), np.int32), np.zeros(len(a), np.float32)
+    match(_columns(a), _columns(b), rows, best)
+    return rows, best

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ovood_ros.boxes import iou, nms
+from ovood_ros.boxes import best_overlaps, nms
 from ovood_ros.detections import Detections, Floats
 from ovood_ros.detectors.protocol import Proposals
 
@@ -37,9 +37,8 @@ def weighted_mean(
     pooled = np.concatenate([boxes for boxes, _ in survivors])
     shares = np.zeros((len(labels), len(pooled)), np.float32)
     for row, (boxes, scores) in enumerate(survivors):
-        overlap = iou(pooled, boxes)
-        paired = overlap.max(axis=1) >= PAIR_IOU
-        shares[row] = weights[row] / weights.sum() * scores[overlap.argmax(axis=1)] * paired
+        partners, overlaps = best_overlaps(pooled, boxes)
+        shares[row] = weights[row] / weights.sum() * scores[partners] * (overlaps >= PAIR_IOU)
     # Of a group with one mean, the box of the prompt that adds most must come first in that NMS.
     origins = np.repeat(np.arange(len(labels)), [len(boxes) for boxes, _ in survivors])
     order = np.argsort(-shares[origins, np.arange(len(pooled))], kind="stable")

@@ -1,0 +1,34 @@
+"""Compiled loops over pairs of boxes: NumPy and torchvision take milliseconds for a frame's 900."""
+
+from typing import Any
+
+import numpy as np
+
+from ovood_ros.runtime.compiled import compiled
+
+
+@compiled
+def _iou(a: Any, i: Any, b: Any, j: Any) -> Any:
+    """Boxes are the columns of (4, N) float32 arrays."""
+    width = max(min(a[2, i], b[2, j]) - max(a[0, i], b[0, j]), np.float32(0))
+    height = max(min(a[3, i], b[3, j]) - max(a[1, i], b[1, j]), np.float32(0))
+    both = (a[2, i] - a[0, i]) * (a[3, i] - a[1, i]) + (b[2, j] - b[0, j]) * (b[3, j] - b[1, j])
+    return width * height / max(both - width * height, np.float32(1e-9))
+
+
+@compiled
+def suppress(boxes: Any, max_iou: Any, kept: Any) -> None:
+    for i in range(len(kept)):
+        if kept[i]:
+            for later in range(i + 1, len(kept)):
+                j = np.uint64(later)  # An index that may be negative would stop vectorisation.
+                kept[j] &= _iou(boxes, i, boxes, j) <= max_iou
+
+
+@compiled
+def match(a: Any, b: Any, rows: Any, best: Any) -> None:
+    for j in range(b.shape[1]):
+        for i in range(a.shape[1]):
+            overlap = _iou(a, i, b, j)
+            rows[i] = j if overlap > best[i] else rows[i]
+            best[i] = max(best[i], overlap)
