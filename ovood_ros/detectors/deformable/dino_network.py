@@ -65,11 +65,12 @@ class _Projection:
 
     def __call__(self, level: Tensor) -> Tensor:
         norm, level = self._norm, self._conv(level[None].permute(0, 3, 1, 2))[0].permute(1, 2, 0)
-        groups = level.float().view(*level.shape[:2], norm.num_groups, -1)
-        variance, mean = torch.var_mean(groups, (0, 1, 3), correction=0, keepdim=True)
-        gain = norm.weight.view(groups.shape[2:]) * (variance + norm.eps).rsqrt()
+        groups = level.view(-1, norm.num_groups, level.shape[-1] // norm.num_groups)
+        apart = groups.transpose(0, 1).to(torch.float32, memory_format=torch.contiguous_format)
+        variance, mean = torch.var_mean(apart.flatten(1), 1, correction=0, keepdim=True)
+        gain = norm.weight.view(groups.shape[1:]) * (variance + norm.eps).rsqrt()
         offset = torch.addcmul(norm.bias.view_as(gain), mean, gain, value=-1)
-        return torch.addcmul(offset, groups, gain).flatten(2)
+        return torch.addcmul(offset, groups, gain).view(level.shape)
 
 
 class _EncoderLayer:

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
 
 from ovood_ros.detectors.deformable.sampling import Levels, sample
 from ovood_ros.runtime.device import Runtime
@@ -66,13 +66,15 @@ class BoxHead:
     """Moves boxes, given as logits of centre and size. Its last layer is in float32."""
 
     def __init__(self, runtime: Runtime, stock: Any) -> None:
-        *hidden, self._last = stock.layers
+        *hidden, last = stock.layers
+        # Widened, since cuBLAS has only a slow kernel for four outputs.
+        self._weight, self._bias = pad(last.weight, (0, 0, 0, 4)).T, last.bias
         self._hidden = [Linear(fine(runtime), layer, activation="relu") for layer in hidden]
 
     def __call__(self, x: Tensor, box_logits: Tensor) -> Tensor:
         for layer in self._hidden:
             x = layer(x)
-        return torch.sigmoid(self._last(x.float()) + box_logits)
+        return torch.sigmoid((x.float() @ self._weight)[..., :4] + self._bias + box_logits)
 
 
 class SelfAttention:

@@ -1,6 +1,5 @@
 """A model and its processor as transformers runs them: the plain path, and the baseline."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from ovood_ros.detections import Floats, Pixels
 from ovood_ros.detectors.protocol import View
 from ovood_ros.errors import ModelError
 from ovood_ros.runtime.device import Runtime
+from ovood_ros.runtime.model_config import read_config
 from ovood_ros.runtime.stock import Stock
 from ovood_ros.runtime.weights import RANDOM, load_pretrained, revision_of, weights_folder
 
@@ -45,23 +45,13 @@ class Library(ABC):
         self.model, self.processor = self._load(self.folder) if self.folder else self.random()
 
     def _load(self, folder: Path) -> tuple[Any, Any]:
-        # Older configs name a timm backbone in a way that makes the library ask the hub about it,
-        # even offline. So the config is read here, and no `Auto` class gets to read it again.
-        config_class, (whole, *parts) = self.model_class.config_class, self.processor_classes
+        config = read_config(self.model_class.config_class, folder)
+        whole, *parts = self.processor_classes  # An `Auto` class would read the config its own way.
         try:
-            values = json.loads((folder / "config.json").read_bytes())
-            if (kind := values.get("model_type")) != config_class.model_type:
-                raise ValueError(f"its model_type is '{kind}'")
-            if not values.get("backbone_config") and values.get("backbone_kwargs"):
-                backbone = {"model_type": "timm_backbone", "backbone": values.pop("backbone")}
-                values["backbone_config"] = backbone | values.pop("backbone_kwargs")
-            config = config_class.from_dict(values)
             images, tokenizer = (x.from_pretrained(folder, local_files_only=True) for x in parts)
         except (OSError, ValueError) as error:
             reason = str(error).strip().partition("\n")[0]
-            raise ModelError(
-                f"cannot load {folder} as {config_class.model_type}: {reason}"
-            ) from None
+            raise ModelError(f"cannot load the processor in {folder}: {reason}") from None
         # Without its files, a tokenizer loads all the same, and takes every word for unknown.
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ModelError(f"{folder} lacks the tokenizer's files, such as tokenizer.json")

@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
+
+from ovood_ros.runtime.compiled import compiled
 
 
 @cache
@@ -59,7 +60,7 @@ def _loop(depth: int) -> Any:
                 for channel in range(depth):
                     out[query, head, channel] = mixed[channel] / total
 
-    return numba.njit(loop, nogil=True, fastmath={"contract", "arcp"}, error_model="numpy")
+    return compiled(loop, fastmath={"contract", "arcp"})
 
 
 def fused_sample(

@@ -6,7 +6,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-QUERIES_PER_PROGRAM = 32
+QUERIES_PER_PROGRAM = 16
 
 
 @triton.jit(do_not_specialize=["tokens", "queries"])
@@ -62,6 +62,7 @@ def fused_sample(
     _sample[triton.cdiv(queries, QUERIES_PER_PROGRAM) * heads, images](
         *(values, aims, anchors, table, out, tokens, queries),
         *(heads, depth, len(table), points, anchors.shape[-1], QUERIES_PER_PROGRAM),
+        num_warps=2,
     )
     return out
 
