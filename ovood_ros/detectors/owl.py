@@ -14,8 +14,8 @@ from ovood_ros.detectors.owl_tower import PackedEncoder
 from ovood_ros.detectors.protocol import Patches, Proposals, View
 from ovood_ros.errors import ConfigError
 from ovood_ros.runtime.device import Runtime, release_memory
-from ovood_ros.runtime.graphs import Graphed
 from ovood_ros.runtime.linear import Linear, linear_of
+from ovood_ros.runtime.lowering import graphed
 from ovood_ros.runtime.pixels import cut_views, resize
 
 __all__ = ["Owl", "load", "stock"]
@@ -57,7 +57,7 @@ class Owl:
         self._class = Linear(outer, model.class_head.dense0)
         self._box0 = Linear(outer, model.box_head.dense0, activation="gelu")
         self._box1 = Linear(outer, model.box_head.dense1, activation="gelu")
-        self._forward = Graphed(self._see, runtime.device) if runtime.graphs else self._see
+        self._forward = graphed(self._see, runtime)
 
     @torch.no_grad()
     def encode_prompts(self, texts: Sequence[str], joint: bool = False) -> Tensor:

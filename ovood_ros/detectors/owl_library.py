@@ -1,6 +1,5 @@
 """OWL-ViT and OWLv2 as transformers has them: weights, tokens, preprocessing, the stock pass."""
 
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +12,8 @@ from torch import Tensor
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detections import Floats, Pixels
 from ovood_ros.detectors.random_start import seeded
-from ovood_ros.errors import ConfigError, ModelError
+from ovood_ros.detectors.tokens import check_length, hashed_tokens
+from ovood_ros.errors import ModelError
 from ovood_ros.runtime.stock import Stock
 from ovood_ros.runtime.weights import RANDOM, load_pretrained, revision_of, weights_folder
 
@@ -41,18 +41,15 @@ class Library:
         mask = torch.zeros_like(ids)
         for row, text in enumerate(texts):
             tokens = self.tokenize(text)
-            if len(tokens) > length:
-                raise ConfigError(
-                    f"the prompt '{text}' has {len(tokens) - 2} tokens; the limit is {length - 2}"
-                )
+            check_length(text, len(tokens) - 2, length - 2)
             ids[row, : len(tokens)] = torch.tensor(tokens)
             mask[row, : len(tokens)] = 1
         return ids, mask
 
 
 def _hashed_tokens(text: str) -> list[int]:
-    """Stands in for the vocabulary, which random weights do not have."""
-    return [49406, *(1 + zlib.crc32(word.encode()) % 49000 for word in text.split()), 49407]
+    """Between CLIP's start and end tokens."""
+    return [49406, *hashed_tokens(text), 49407]
 
 
 def random_model(name: str, **settings: Any) -> Any:

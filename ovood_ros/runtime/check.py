@@ -21,8 +21,8 @@ def probe_picture(size_wh: tuple[int, int]) -> Pixels:
     """Coloured blocks on a noisy gradient: always the same, with something to find."""
     random = np.random.default_rng(0)
     width, height = size_wh
-    rgb = np.linspace(190, 70, height).astype(np.uint8)[:, None, None]
-    rgb = rgb + random.integers(0, 12, (height, width, 3), np.uint8)
+    gradient = np.linspace(190, 70, height).astype(np.uint8)[:, None, None]
+    rgb: Pixels = gradient + random.integers(0, 12, (height, width, 3), np.uint8)
     for x, y, side in random.uniform((0, 0.3, 0.03), (0.9, 0.9, 0.12), (8, 3)):
         top, left, side_px = int(y * height), int(x * width), int(side * height)
         rgb[top : top + side_px, left : left + side_px] = random.integers(0, 256, 3)

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,7 +16,7 @@ class _Capture:
         function: Callable[..., Sequence[Tensor]],
         inputs: Sequence[Tensor],
         stream: torch.cuda.Stream,
-        pool: tuple[int, int],
+        pool: Any,
     ) -> None:
         self.inputs = [tensor.clone() for tensor in inputs]
         # A first call allocates workspaces and compiles kernels, which a capture forbids.

@@ -64,7 +64,7 @@ class Linear:
 
 def linear_of(weight: Tensor, bias: Tensor | None = None) -> nn.Linear:
     """A layer around weights that were folded or reshaped."""
-    layer = nn.Linear(*weight.shape[::-1], bias=bias is not None, device="meta")
+    layer = nn.Linear(weight.shape[1], len(weight), bias is not None, device="meta")
     layer.weight = nn.Parameter(weight, requires_grad=False)
     if bias is not None:
         layer.bias = nn.Parameter(bias, requires_grad=False)
