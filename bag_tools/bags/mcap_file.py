@@ -5,8 +5,7 @@ import struct
 import zlib
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -21,19 +20,20 @@ from rosbags.typesys.msg import normalize_msgtype
 
 from bag_tools.bags.storage import (
     MAX_CHUNK_BYTES,
+    NO_CHUNK,
     UNREADABLE,
     DamageError,
     Entries,
     Fetch,
     Topic,
     expand,
+    reading_chunks,
 )
 
 MAGIC = b"\x89MCAP0\r\n"
 _RECORD = struct.Struct("<BQ")
 _MESSAGE = struct.Struct("<HIQQ")
 _CHUNK = struct.Struct("<QQQII")
-_NO_CHUNK = 0
 
 
 class McapFile:
@@ -52,7 +52,7 @@ class McapFile:
             self.whole = file.read() == MAGIC
             if not (self.whole and self._read_summary(file)):
                 file.seek(len(MAGIC))
-                self._walk(file, _NO_CHUNK)
+                self._walk(file, NO_CHUNK)
         self.topics = {channel.topic: self._topic(channel) for channel in self._channels.values()}
         starts = [chunk.message_start_time for chunk in self._chunks if chunk.message_index_offsets]
         self.start_ns = min(starts or [min(a[::3]) for a in self._walked.values()], default=None)
@@ -91,7 +91,7 @@ class McapFile:
                 elif opcode == Opcode.CHANNEL:
                     channel = Channel.read(ReadDataStream(file))
                     self._channels[channel.id] = channel
-                elif opcode == Opcode.CHUNK and chunk_at == _NO_CHUNK:
+                elif opcode == Opcode.CHUNK and chunk_at == NO_CHUNK:
                     self._walk(BytesIO(_read_chunk(file, at)), at)
             except (McapError, *UNREADABLE):
                 self.whole = False
@@ -124,16 +124,12 @@ class McapFile:
                         self.whole = False
         return np.concatenate(parts)
 
-    @contextmanager
-    def reading(self) -> Iterator[Fetch]:
-        with self.path.open("rb") as file:
-            chunk = functools.lru_cache(2)(lambda at: BytesIO(_read_chunk(file, at)))
+    def reading(self) -> AbstractContextManager[Fetch]:
+        return reading_chunks(self.path, _read_chunk, _read_message)
 
-            def fetch(chunk_at: int, at: int) -> bytes:
-                holder = file if chunk_at == _NO_CHUNK else chunk(chunk_at)
-                return _read_record(holder, at, Opcode.MESSAGE, skip=_MESSAGE.size)
 
-            yield fetch
+def _read_message(holder: BinaryIO, at: int) -> bytes:
+    return _read_record(holder, at, Opcode.MESSAGE, skip=_MESSAGE.size)
 
 
 def _read_record(file: BinaryIO, at: int, expected: Opcode, skip: int = 0) -> bytes:

@@ -4,7 +4,7 @@ import functools
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -15,16 +15,17 @@ from rosbags.typesys.msg import normalize_msgtype
 
 from bag_tools.bags.storage import (
     MAX_CHUNK_BYTES,
+    NO_CHUNK,
     UNREADABLE,
     DamageError,
     Entries,
     Fetch,
     Topic,
     expand,
+    reading_chunks,
 )
 
 MAGIC = b"#ROSBAG V2.0\n"
-_NO_CHUNK = 0
 
 
 class Ros1File:
@@ -41,7 +42,7 @@ class Ros1File:
             if not self.whole:
                 self._entries.clear()
                 file.seek(len(MAGIC))
-                self._walk(file, _NO_CHUNK)
+                self._walk(file, NO_CHUNK)
         self.topics = {topic.name: topic for topic in self._connections.values()}
         self.start_ns = min((min(a[::3]) for a in self._entries.values() if a), default=None)
 
@@ -74,7 +75,7 @@ class Ros1File:
         for at, header, size in _records(file):
             try:
                 kind = header.get_uint8("op")
-                if kind == RecordType.CHUNK and chunk_at == _NO_CHUNK:
+                if kind == RecordType.CHUNK and chunk_at == NO_CHUNK:
                     self._walk(BytesIO(_read_chunk(file, at)), at)
                 elif kind == RecordType.CONNECTION:
                     self._add_connection(header, file, size)
@@ -100,21 +101,17 @@ class Ros1File:
             -1, 3
         )
 
-    @contextmanager
-    def reading(self) -> Iterator[Fetch]:
-        with self.path.open("rb") as file:
-            chunk = functools.lru_cache(2)(lambda at: BytesIO(_read_chunk(file, at)))
+    def reading(self) -> AbstractContextManager[Fetch]:
+        return reading_chunks(self.path, _read_chunk, _read_message)
 
-            def fetch(chunk_at: int, at: int) -> bytes:
-                holder = file if chunk_at == _NO_CHUNK else chunk(chunk_at)
-                holder.seek(at)
-                # The index may point at a connection that stands before its first message.
-                for _, header, size in _records(holder):
-                    if "time" in header:
-                        return holder.read(size)
-                raise DamageError("the index points at no message")
 
-            yield fetch
+def _read_message(holder: BinaryIO, at: int) -> bytes:
+    holder.seek(at)
+    # The index may point at a connection that stands before its first message.
+    for _, header, size in _records(holder):
+        if "time" in header:
+            return holder.read(size)
+    raise DamageError("the index points at no message")
 
 
 def _records(file: BinaryIO) -> Iterator[tuple[int, Header, int]]:

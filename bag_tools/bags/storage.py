@@ -1,11 +1,14 @@
 """What the three file formats of bags have in common: topics, an index, compressed chunks."""
 
 import bz2
+import functools
 import struct
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Protocol
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO, Protocol
 
 import lz4.frame
 import numpy as np
@@ -13,6 +16,8 @@ import zstandard
 from numpy.typing import NDArray
 
 MAX_CHUNK_BYTES = 2**30
+NO_CHUNK = 0
+"""In place of a chunk's offset, for a message that stands in the file itself."""
 
 Entries = NDArray[np.int64]
 """(N, 3): each message's record time, and two numbers by which its file finds it."""
@@ -51,6 +56,22 @@ class Storage(Protocol):
     def entries(self, topic: str) -> Entries: ...
 
     def reading(self) -> AbstractContextManager[Fetch]: ...
+
+
+@contextmanager
+def reading_chunks(
+    path: Path,
+    read_chunk: Callable[[BinaryIO, int], bytes],
+    read_message: Callable[[BinaryIO, int], bytes],
+) -> Iterator[Fetch]:
+    """For a format whose messages are found by their chunk's offset and their own in it."""
+    with path.open("rb") as file:
+
+        @functools.lru_cache(4)
+        def holder(chunk_at: int) -> BinaryIO:
+            return file if chunk_at == NO_CHUNK else BytesIO(read_chunk(file, chunk_at))
+
+        yield lambda chunk_at, at: read_message(holder(chunk_at), at)
 
 
 def expand(data: bytes, compression: str, size: int) -> bytes:

@@ -16,7 +16,7 @@ def _option(name: str, metavar: str, text: str, **limits: Any) -> Any:
 
 Sources = Annotated[
     list[Path],
-    typer.Argument(metavar="SOURCE...", help="Bags, videos, images, datasets or folders of them."),
+    typer.Argument(metavar="SOURCE", help="Bags, videos, images, datasets or folders of them."),
 ]
 Start = Annotated[
     str | None, _option("--start", "TIME", "Seconds or M:SS into each recording, or Unix time.")

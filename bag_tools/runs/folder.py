@@ -84,8 +84,7 @@ class Run:
         """Reads these frames again, in the run's order. Those gone or changed are left out."""
         by_source: dict[str, dict[int, FrameRecord]] = {}
         for record in records:
-            if record.fingerprint:
-                by_source.setdefault(record.source, {})[record.index] = record
+            by_source.setdefault(record.source, {})[record.index] = record
         for info in (info for info in self.sources if info.name in by_source):
             wanted = by_source[info.name]
             try:
@@ -95,7 +94,9 @@ class Run:
             indices = sorted(index for index in wanted if index < len(source.times_ns))
             for shot, rgb in decoded(source.frames(indices)):
                 record = wanted[shot.index]
-                if not isinstance(rgb, FrameError) and alike(record.fingerprint, fingerprint(rgb)):
+                if isinstance(rgb, FrameError):
+                    continue
+                if not record.fingerprint or alike(record.fingerprint, fingerprint(rgb)):
                     yield record, rgb
 
 

@@ -11,7 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 ESTIMATE_AFTER_S = 5.0
 WORTH_ESTIMATING_S = 20.0
-FOLDER_PER_RECORD_BYTE = 2.5
+FOLDER_PER_RECORD_BYTE = 3
 """At the end the records lie there twice for a moment, beside what is derived from them."""
 
 
@@ -49,5 +49,5 @@ class Meter:
         if left_s >= WORTH_ESTIMATING_S or needed > free:
             self._bar.console.print(
                 f"{self._total:,} frames: about {timedelta(seconds=round(left_s))} to go, "
-                f"and up to {decimal(needed)} of disk ({'only ' * (needed > free)}{decimal(free)} free)"
+                f"and {decimal(needed)} of disk ({'only ' * (needed > free)}{decimal(free)} free)"
             )

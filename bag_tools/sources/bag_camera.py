@@ -19,12 +19,17 @@ from ovood_ros.wire.images import decode_message
 from ovood_ros.wire.messages import stamp_ns
 from ovood_ros.wire.topics import info_topic
 
-IMAGE_TYPES = ("Image", "CompressedImage", "FFMPEGPacket", "CompressedVideo")
+IMAGE_TYPES = (
+    "sensor_msgs/msg/Image",
+    "sensor_msgs/msg/CompressedImage",
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket",
+    "foxglove_msgs/msg/CompressedVideo",
+)
 _RESTART_GAP = 300
 
 
 def image_topics(bag: Bag) -> list[str]:
-    return sorted(n for n, t in bag.topics.items() if t.msgtype.rpartition("/")[2] in IMAGE_TYPES)
+    return sorted(name for name, topic in bag.topics.items() if topic.msgtype in IMAGE_TYPES)
 
 
 class BagCamera(Source):
