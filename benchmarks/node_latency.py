@@ -4,7 +4,9 @@ scripts/isolated python benchmarks/node_latency.py
 """
 
 import sys
+from dataclasses import astuple
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,24 +21,27 @@ from ovood_ros.node.session import COMMAND
 FRAMES = [scene(((900, 600, 1000, 680), 0.9), size_wh=(1920, 1080), seed=n) for n in range(4)]
 
 
-def row(name: str, timings: list[Timing]) -> str:
-    age, node, pipeline = np.array([(t.age_ms, t.node_ms, t.pipeline_ms) for t in timings]).T
-    figures = [np.nanmedian(v) for v in (pipeline, node - pipeline, age - pipeline, age)]
-    cells = [f"{value:.1f}" for value in (*figures, np.nanpercentile(age, 99))]
-    return f"| {name} | {' | '.join(cells)} | {np.nanpercentile(age / pipeline, 99):.2f} |"
+def columns(timings: list[Timing]) -> Any:
+    return np.array([astuple(timing) for timing in timings]).T
 
 
 def main() -> None:
     print(
-        "| Detector, input | Pipeline | Node adds | With transport | Age | Age p99 | Inferences |"
+        "| Detector | Pipeline | Node adds | With transport | Results a second at 30 Hz | Age p99 |"
     )
-    print("|---|---|---|---|---|---|---|")
+    print("|---|---|---|---|---|---|")
     for name, config, command, count in (
         ("colour blobs", blob_config(), BLOB_NODE, 150),
         ("`default`", load_config(), COMMAND, 30),
     ):
-        for pace, rate_hz in ("lockstep", 0), ("30 Hz", 30):
-            print(row(f"{name}, {pace}", time_node(config, FRAMES, count, rate_hz, command)))
+        # A model that outruns the camera is idle when a frame comes, as it is in lockstep.
+        _, age, node, pipeline = columns(time_node(config, FRAMES, count, 0, command))
+        cells = [f"{np.median(ms):.1f} ms" for ms in (pipeline, node - pipeline, age - pipeline)]
+        sent, age, _, pipeline = columns(time_node(config, FRAMES, count, 30, command))
+        p99 = np.percentile(age, 99)
+        cells.append(f"{1e3 / np.diff(sent + age).mean():.1f} (pipeline {pipeline.mean():.1f} ms)")
+        cells.append(f"{p99:.1f} ms, {p99 / np.median(pipeline):.2f} inferences")
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

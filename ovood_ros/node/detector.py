@@ -186,9 +186,8 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         self._conditions.set("state", WARN, f"not looking: {state}")
 
     def _explain(self, error: BaseException) -> str:
-        if isinstance(error, OvoodError):
-            return str(error)
-        self.get_logger().error("".join(traceback.format_exception(error)))
+        if not isinstance(error, OvoodError):
+            self.get_logger().error("".join(traceback.format_exception(error)))
         return one_line(error)
 
     def _crash(self, error: BaseException) -> None:

@@ -26,9 +26,8 @@ def marker_array(
     markers = [Marker(header=header, action=Marker.DELETEALL)]
     lifetime = Duration(seconds=lifetime_s).to_msg()
     groups = ("hazards", result.hazards, HAZARD), ("road_users", result.road_users, ROAD_USER)
-    for name, found, rgb in groups if calibration else ():
-        assert calibration
-        found = found[np.isfinite(found.positions_m).all(axis=1)]
+    for name, found, rgb in groups:
+        found = found[np.isfinite(found.positions_m[:, 2])]
         red, green, blue = (channel / 255 for channel in rgb)
         colour = ColorRGBA(r=red, g=green, b=blue, a=0.8)
         for row, (width, height) in enumerate(extents_m(found, calibration, size_wh).tolist()):

@@ -21,6 +21,8 @@ FRAME_S = 600.0
 
 @dataclass(frozen=True)
 class Timing:
+    sent_ms: float
+    """On the system's clock."""
     age_ms: float
     """From just before the raw image is published until its hazards are received."""
     node_ms: float
@@ -71,6 +73,7 @@ def time_node(
             session.wait(ready, "frame status", FRAME_S)
     return [
         Timing(
+            stamp_ns(status.header) / 1e6,
             ages_ms.get(stamp_ns(status.header), math.nan),
             status.latency_ms,
             dict(zip(status.stages, status.stages_ms, strict=True)).get("total", math.nan),

@@ -22,7 +22,7 @@ from ovood_ros.wire.status import status_message
 
 DEBUG_WIDTH_PX = 960
 STATUS_QOS = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-TOPICS = {
+TOPICS: dict[str, tuple[str, Any]] = {
     "hazards": ("vision_msgs/msg/Detection2DArray", 10),
     "road_users": ("vision_msgs/msg/Detection2DArray", 10),
     "hazard_points": ("sensor_msgs/msg/PointCloud2", 10),

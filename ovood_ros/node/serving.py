@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ovood_ros.errors import FrameError
+from ovood_ros.errors import OvoodError
 from ovood_ros.frames import Fault, Frame, Result
 from ovood_ros.node.camera import Arrival, Camera
 from ovood_ros.node.outputs import Outputs
@@ -37,6 +37,8 @@ class _Job:
 
 
 def one_line(error: BaseException) -> str:
+    if isinstance(error, OvoodError):
+        return str(error)
     return f"{type(error).__name__}: {error}".partition("\n")[0][:300]
 
 
@@ -61,8 +63,8 @@ class Server:
             return None
         try:
             frame = Frame(decode_message(arrival.message), stamp_ns(arrival.message.header))
-        except FrameError as error:
-            lane.outputs.publish(arrival, Result(faults=(Fault.UNDECODABLE,)), str(error))
+        except Exception as error:  # No bytes from a camera may end the node.
+            lane.outputs.publish(arrival, Result(faults=(Fault.UNDECODABLE,)), one_line(error))
             return None
         if self.pipeline.config.node.stills:
             stream = self.pipeline.stream(camera.name, still=True)

@@ -29,9 +29,9 @@ def make(types: Types, name: str, /, **fields: Any) -> Any:
         kinds = message_class.get_fields_and_field_types()
         for key, value in fields.items():
             if isinstance(value, np.ndarray) and kinds[key].startswith("sequence"):
-                fields[key] = array.array(value.dtype.char)
+                fields[key] = array.array(value.dtype.char.replace("l", "q"))
                 fields[key].frombytes(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
-    return message_class(**fields)  # type: ignore[operator]
+    return message_class(**fields)
 
 
 def stamp_ns(header: Any) -> int:

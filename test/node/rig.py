@@ -51,6 +51,8 @@ class Rig(Session):
     def __init__(self, settings=None, arguments=(), command=BLOB_NODE):
         """With no `settings` the node gets only its `arguments`."""
         super().__init__()
+        # Humble checks the type of each field that is set; Jazzy does only when asked.
+        self._environment["ROS_PYTHON_CHECK_FIELDS"] = "1"
         self.heard, self.publishers, self.listeners = defaultdict(list), {}, {}
         self.clients = {}
         values = {} if settings is None else to_flat(blob_config({**SMALL, **settings}))

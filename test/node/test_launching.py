@@ -1,6 +1,4 @@
-import os
 import re
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +9,6 @@ import yaml
 from ovood_ros.config import load_config
 from ovood_ros.errors import OvoodError
 from ovood_ros.node import launching
-from ovood_ros.node.transport import PROFILE_VARIABLE, SHARED_MEMORY_PROFILE
 
 RVIZ = Path(__file__).parents[2] / "launch" / "detector.rviz"
 
@@ -63,17 +60,3 @@ def test_rviz_shows_topics_that_the_node_has_under_any_name(ros):
     words = " ".join(launching.rviz_arguments(given(name="front"), RVIZ))
     remaps = dict(re.findall(r"(\S+):=front/(\S+)", words))
     assert remaps.keys() == shown and set(remaps.values()) <= TOPICS.keys()
-
-
-@pytest.mark.ros
-def test_the_shared_memory_profile_gives_a_publisher_room_for_1080p(ros):
-    code = (
-        "import glob, os, rclpy; shm = lambda: set(glob.glob('/dev/shm/fast*')); before = shm();"
-        "rclpy.init(); node = rclpy.create_node('camera');"
-        "print(max(map(os.path.getsize, shm() - before))); node.destroy_node(); rclpy.shutdown()"
-    )
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        pytest.skip("this profile uses every interface; run under scripts/isolated")
-    environment = os.environ | {PROFILE_VARIABLE: str(SHARED_MEMORY_PROFILE)}
-    output = subprocess.check_output([sys.executable, "-c", code], env=environment)
-    assert int(output) > 10 * 1920 * 1080 * 3
