@@ -1,8 +1,10 @@
 """Grounding DINO: the paper's best detector. Its prompts shape the image features."""
 
 import itertools
+import math
 import string
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -21,9 +23,13 @@ from ovood_ros.detectors.deformable.dino_network import DinoNetwork
 from ovood_ros.detectors.deformable.layers import additive
 from ovood_ros.detectors.deformable.library import Library, Pass
 from ovood_ros.detectors.deformable.randomness import random_model
-from ovood_ros.errors import ConfigError
+from ovood_ros.detectors.protocol import View
+from ovood_ros.detectors.short_side import ShortSide
+from ovood_ros.errors import ConfigError, FrameError
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.stock import Stock
+
+STRIDES = (8, 16, 32, 64)
 
 
 def _phrase(text: str) -> str:
@@ -38,9 +44,11 @@ class GroundingDino(Library):
     @staticmethod
     def random(**sizes: Any) -> tuple[Any, Any]:
         model = random_model(GroundingDinoForObjectDetection, GroundingDinoConfig(**sizes))
-        # As in a trained model, scores do not saturate, and a query's rank matters little.
-        for tensor in model.model.decoder.layer_norm.parameters():
-            tensor *= model.config.d_model**-0.5
+        # As in a trained model, few scores are high, and a query's rank matters little.
+        width, last_norm = model.config.d_model, model.model.decoder.layer_norm
+        model.model.encoder.layers[-1].text_enhancer_layer.layer_norm_after.bias += 1
+        last_norm.weight *= 2 * width**-0.5
+        last_norm.bias.fill_(-5.2 / width)
         queries = model.model.query_position_embeddings.weight
         queries.copy_(queries[0] + 0.02 * queries)
         # A vocabulary of letters and of runs of three, with BERT's ids for the special tokens.
@@ -51,6 +59,20 @@ class GroundingDino(Library):
             pieces.insert(index, token)
         tokenizer = BertTokenizer({piece: index for index, piece in enumerate(pieces)})
         return model, GroundingDinoProcessor(GroundingDinoImageProcessor(), tokenizer)
+
+    @cached_property
+    def _input(self) -> ShortSide:
+        size = self.processor.image_processor.size
+        return ShortSide(torch.device("cpu"), size["shortest_edge"], size["longest_edge"])
+
+    def size_wh(self, view: View) -> tuple[int, int]:
+        (width, height), queries = self._input.size_wh(view), self.model.config.num_queries
+        if sum(math.ceil(width / step) * math.ceil(height / step) for step in STRIDES) < queries:
+            raise FrameError(
+                f"a view of {width}x{height} is too small for Grounding DINO's {queries} queries; "
+                "raise views.side_px"
+            )
+        return width, height
 
     def text(self, texts: Pass) -> str:
         return " ".join(map(_phrase, texts))

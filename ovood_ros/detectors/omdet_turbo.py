@@ -19,6 +19,7 @@ from ovood_ros.detectors.deformable.detector import DeformableDetector
 from ovood_ros.detectors.deformable.library import Library, Pass
 from ovood_ros.detectors.deformable.omdet_network import OmDetNetwork
 from ovood_ros.detectors.deformable.randomness import random_model
+from ovood_ros.detectors.protocol import View
 from ovood_ros.detectors.short_side import IMAGENET_MEAN, IMAGENET_STD
 from ovood_ros.errors import ConfigError
 from ovood_ros.runtime.device import Runtime
@@ -37,6 +38,9 @@ class OmDetTurbo(Library):
     @staticmethod
     def random(**sizes: Any) -> tuple[Any, Any]:
         model = random_model(OmDetTurboForObjectDetection, OmDetTurboConfig(**sizes), _see)
+        # As in a trained model, few scores are high.
+        model.decoder.layers[-1].norm3.bias += 0.5
+        model.decoder.decoder_class_head[-1].bias -= 0.6
         images = DetrImageProcessor(
             size=dict.fromkeys(("height", "width"), model.config.image_size),
             do_rescale=False,
@@ -49,6 +53,11 @@ class OmDetTurbo(Library):
         pieces += ["<|startoftext|>", "<|endoftext|>"]
         tokenizer = CLIPTokenizer({piece: index for index, piece in enumerate(pieces)})
         return model, OmDetTurboProcessor(images, tokenizer)
+
+    def size_wh(self, view: View) -> tuple[int, int]:
+        """The backbone is built for one size, whatever the view asks for."""
+        size = self.processor.image_processor.size
+        return size["width"], size["height"]
 
     def tokens(self, texts: Pass) -> tuple[Tensor, Tensor]:
         """The ids of the processor's task sentence, and (prompts, tokens) those of the prompts."""

@@ -7,7 +7,6 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor
-from transformers.image_transforms import get_size_with_aspect_ratio
 
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detections import Floats, Pixels
@@ -63,6 +62,9 @@ class Library(ABC):
         """A model with seeded random weights, and a processor for it."""
 
     @abstractmethod
+    def size_wh(self, view: View) -> tuple[int, int]: ...
+
+    @abstractmethod
     def tokens(self, texts: Pass) -> Any:
         """Raises ConfigError where the library would cut the text short."""
 
@@ -80,16 +82,6 @@ class Library(ABC):
     @property
     def revision(self) -> str:
         return revision_of(self.folder) if self.folder else RANDOM
-
-    def size_wh(self, view: View) -> tuple[int, int]:
-        size = self.processor.image_processor.size
-        if size.get("height"):  # The backbone is built for this size alone.
-            return size["width"], size["height"]
-        left, top, right, bottom = view.region_xyxy
-        height, width = get_size_with_aspect_ratio(
-            (bottom - top, right - left), size["shortest_edge"], size["longest_edge"]
-        )
-        return view.size_wh or (max(width, 1), max(height, 1))
 
     @torch.no_grad()
     def forward(self, rgb: Pixels, texts: Pass, size_wh: tuple[int, int] | None = None) -> Any:

@@ -13,7 +13,7 @@ QUERIES_PER_PROGRAM = 16
 def _sample(
     values, aims, anchors, table, out, tokens, queries,
     HEADS: tl.constexpr, DEPTH: tl.constexpr, LEVELS: tl.constexpr, POINTS: tl.constexpr,
-    ANCHOR: tl.constexpr, BLOCK: tl.constexpr,
+    ANCHOR: tl.constexpr, SPAN: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     head, image = tl.program_id(0) % HEADS, tl.program_id(1)
     query = tl.program_id(0) // HEADS * BLOCK + tl.arange(0, BLOCK)
@@ -23,9 +23,7 @@ def _sample(
     offsets = aims + (row * 3 * HEADS + 2 * head) * (LEVELS * POINTS)
     logits = aims + (row * 3 * HEADS + 2 * HEADS + head) * (LEVELS * POINTS)
     centre_x, centre_y = tl.load(anchors + row * ANCHOR), tl.load(anchors + row * ANCHOR + 1)
-    top = tl.load(logits).to(tl.float32)
-    for i in tl.static_range(1, LEVELS * POINTS):
-        top = tl.maximum(top, tl.load(logits + i).to(tl.float32))
+    top = tl.max(tl.load(logits[:, None] + tl.arange(0, SPAN) % (LEVELS * POINTS)), 1)
     total = tl.zeros([BLOCK], tl.float32)
     mixed = tl.zeros([BLOCK, DEPTH], tl.float32)
     for level in range(LEVELS):
@@ -33,8 +31,7 @@ def _sample(
         start = tl.load(table + 3 * level + 2)
         for point in tl.static_range(POINTS):
             at = level * POINTS + point
-            x = tl.load(offsets + 2 * at).to(tl.float32)
-            y = tl.load(offsets + 2 * at + 1).to(tl.float32)
+            x, y = tl.split(tl.load(offsets[:, None] + 2 * at + tl.arange(0, 2)).to(tl.float32))
             if ANCHOR == 4:
                 x *= tl.load(anchors + row * 4 + 2) * width * (0.5 / POINTS)
                 y *= tl.load(anchors + row * 4 + 3) * height * (0.5 / POINTS)
@@ -42,13 +39,15 @@ def _sample(
             y += centre_y * height - 0.5
             weight = tl.exp(tl.load(logits + at).to(tl.float32) - top)
             total += weight
+            sampled = tl.zeros([BLOCK, DEPTH], values.dtype.element_ty)
             for corner in tl.static_range(4):
                 column, line = tl.floor(x) + corner % 2, tl.floor(y) + corner // 2
                 inside = (column >= 0) & (column < width) & (line >= 0) & (line < height)
                 token = start + line.to(tl.int32) * width + column.to(tl.int32)
                 value = tl.load(values + token[:, None] * (HEADS * DEPTH), inside[:, None], 0.0)
-                share = weight * (1 - tl.abs(x - column)) * (1 - tl.abs(y - line))
-                mixed += share[:, None] * value.to(tl.float32)
+                share = (1 - tl.abs(x - column)) * (1 - tl.abs(y - line))
+                sampled += share.to(value.dtype)[:, None] * value
+            mixed += weight[:, None] * sampled.to(tl.float32)
     out += row[:, None] * (HEADS * DEPTH) + channel
     tl.store(out, mixed / total[:, None], query[:, None] < queries)
 
@@ -61,7 +60,8 @@ def fused_sample(
     out = values.new_empty(images, queries, heads * depth)
     _sample[triton.cdiv(queries, QUERIES_PER_PROGRAM) * heads, images](
         *(values, aims, anchors, table, out, tokens, queries),
-        *(heads, depth, len(table), points, anchors.shape[-1], QUERIES_PER_PROGRAM),
+        *(heads, depth, len(table), points, anchors.shape[-1]),
+        *(triton.next_power_of_2(len(table) * points), QUERIES_PER_PROGRAM),
         num_warps=2,
     )
     return out

@@ -13,7 +13,7 @@ from ovood_ros.detectors import load_detector
 from ovood_ros.detectors.deformable import detector as module
 from ovood_ros.detectors.deformable import layers, sampling, swin
 from ovood_ros.detectors.protocol import View
-from ovood_ros.errors import ConfigError, ModelError
+from ovood_ros.errors import ConfigError, FrameError, ModelError
 from ovood_ros.runtime.check import probe_picture
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.stock import load_stock
@@ -59,8 +59,8 @@ def test_the_rewritten_network_equals_the_library(detector, joint, size_wh, monk
 
 def test_random_weights_tell_boxes_prompts_and_pictures_apart(detector):
     found, other = (proposals(detector, PLAIN, rgb, TEXTS) for rgb in (RGB, 255 - RGB))
-    assert found.scores.std(axis=1).min() > 0.002
-    assert np.abs(found.scores[0] - found.scores[1]).mean() > 0.005
+    assert np.log(found.scores).std(axis=1).min() > 0.02
+    assert np.abs(np.log(found.scores[0] / found.scores[1])).mean() > 0.02
     assert np.median(gaps(found, other)) > 0.005
 
 
@@ -109,6 +109,14 @@ def test_prompts_that_fit_only_apart_are_refused_as_a_joint_one(detector):
         detector.encode_prompts(texts, joint=True)
 
 
+def test_a_view_with_fewer_tokens_than_queries_never_reaches_the_model(detector, config):
+    if config.detector.name == "omdet_turbo":
+        assert detector.library.size_wh(View.whole(RGB, (32, 32))) == (96, 96)
+        return
+    with pytest.raises(FrameError, match="32x32 is too small"):
+        detector.encode_views([View.whole(RGB, (32, 32))])
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("triton", [True, False])
 def test_cuda_graphs_equal_the_library_with_and_without_triton(detector, triton, monkeypatch):
@@ -131,9 +139,12 @@ def test_cuda_graphs_equal_the_library_with_and_without_triton(detector, triton,
 @pytest.mark.parametrize("name", NAMES)
 def test_the_rewritten_network_equals_the_library_at_full_size(name):
     detector = load_detector(DetectorConfig(name=name, weights="random"))
+    if name == "grounding_dino":  # Its queries go by rank, and rounding swaps near ties.
+        queries = detector.library.model.model.query_position_embeddings.weight
+        queries[1:] = queries[0]
     rgb = probe_picture((1920, 1080))
     plain, fast = (proposals(detector, r, rgb, ["objects on road"]) for r in (PLAIN, EXACT))
-    assert np.quantile(gaps(plain, fast), 0.99) < 1e-3  # A near tie may swap the last query.
+    assert gaps(plain, fast).max() < 1e-3
 
 
 @pytest.mark.accept

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from scipy.special import logit
 
 from ovood_ros.detectors.grounding_dino import GroundingDino
 from ovood_ros.detectors.omdet_turbo import OmDetTurbo
@@ -48,9 +49,12 @@ def proposals(detector, runtime, rgb, texts, joint=False, size_wh=None):
 
 
 def gaps(expected, found):
-    """For each expected box and prompt, how far box and score are from those of the nearest one."""
+    """For each expected box and prompt, how far box and score are from those of the nearest one.
+
+    Scores are compared as a quarter of their logit, which never understates a gap.
+    """
     rows = [
-        np.dstack([np.broadcast_to(p.boxes_xyxy, (*p.scores.shape, 4)), p.scores])
+        np.dstack([np.broadcast_to(p.boxes_xyxy, (*p.scores.shape, 4)), logit(p.scores) / 4])
         for p in (expected, found)
     ]
     assert rows[0].shape == rows[1].shape
