@@ -12,8 +12,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
-import traceback
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,6 +27,8 @@ from ovood_ros.errors import ModelError
 from ovood_ros.runtime.weights import RANDOM, weights_folder
 
 ROOT = Path(__file__).parents[1]
+GPU = Path("/dev/nvidiactl").exists()  # Asking torch would add seconds, and its memory.
+LOADED = {}
 PROMPTS = "default, text prompts"
 TWO = {"prompts": ["foreground objects:0.6", "objects on road:0.4"], "road.source": "none"}
 ONE = {**TWO, "prompts": ["objects on road"]}
@@ -57,27 +58,26 @@ def case_of(name, seconds):
     return replace(Case(name, config, seconds), **changes)
 
 
-def measure_in_turn(name, seconds, loaded, turn):
-    """Loads beside the others, waits for them all, and has the machine to itself while timing."""
-    try:
-        import torch
+def load(name, seconds):
+    """In the case's own process, with few threads, since others may be loading too."""
+    import torch
 
-        from bag_tools.bench.contest import Contest
+    from bag_tools.bench.contest import Contest
 
-        threads = torch.get_num_threads()
-        torch.set_num_threads(min(2, threads))
-        contest = Contest(case_of(name, seconds), 0.0)
-        if name == PROMPTS:
-            many = changed(contest.case.config, {"prompts": [f"object {i}" for i in range(50)]})
-            contest.jobs["python_50_prompts"] = contest.job_of(contest.pipeline.variant(many))
-        if torch.cuda.is_available():
-            for job in contest.jobs.values():
-                job()
-        torch.set_num_threads(threads)
-    finally:
-        loaded.wait()
-    with turn:
-        row = contest.run()
+    threads = torch.get_num_threads()
+    torch.set_num_threads(min(2, threads))
+    LOADED[name] = contest = Contest(case_of(name, seconds), 0.0)
+    if name == PROMPTS:
+        many = changed(contest.case.config, {"prompts": [f"object {i}" for i in range(50)]})
+        contest.jobs["python_50_prompts"] = contest.job_of(contest.pipeline.variant(many))
+    if GPU:
+        for job in contest.jobs.values():
+            job()
+    torch.set_num_threads(threads)
+
+
+def run(name):
+    row = LOADED[name].run()
     del row["startup_s"]
     row["memory_gb"].pop("card", None)
     return row
@@ -96,20 +96,24 @@ def start_tests():
     ]
 
 
-def measure_together(names, seconds, tests):
-    """A row for each name that did not fail, and whether the tests passed."""
-    context, rows = multiprocessing.get_context("spawn"), []
-    with context.Manager() as manager, ProcessPoolExecutor(len(names) or 1, context) as pool:
-        loaded, turn = manager.Barrier(len(names) + 1, timeout=600), manager.Lock()
-        futures = [pool.submit(measure_in_turn, name, seconds, loaded, turn) for name in names]
-        codes = [process.wait() for process in (start_tests() if tests else ())]
-        loaded.wait()
-        for name, future in zip(names, futures, strict=True):
-            if error := future.exception():
-                print(f"{name} failed:", *traceback.format_exception(error)[:1], repr(error))
-            else:
-                rows.append(future.result())
-    return rows, not any(codes)
+def measure_together(names, seconds, tests=()):
+    """A row for each case that works. Timing starts when all have loaded and the tests are over."""
+    pools = {name: ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) for name in names}
+    loads = {name: pool.submit(load, name, seconds) for name, pool in pools.items()}
+    wait(loads.values())
+    for process in tests:
+        process.wait()
+    rows = []
+    for name, pool in pools.items():
+        outcome = loads[name] if loads[name].exception() else pool.submit(run, name)
+        if error := outcome.exception():
+            print(f"{name} failed: {error!r}", file=sys.stderr)
+        else:
+            rows.append(outcome.result())
+            print(name, rows[-1]["times"]["python"], file=sys.stderr)
+    with ThreadPoolExecutor(len(pools) or 1) as closing:
+        closing.map(ProcessPoolExecutor.shutdown, pools.values())
+    return rows
 
 
 def main():
@@ -121,15 +125,13 @@ def main():
     options = parser.parse_args()
     if options.out and options.out.exists():
         parser.error(f"{options.out} exists already")
-    gpu = Path("/dev/nvidiactl").exists()  # Asking torch would add seconds, and its memory.
     names = [name for name in CASES if any(word in name for word in options.words or [""])]
-    names = [name for name in names if gpu or "cameras" not in name]
+    names = [name for name in names if GPU or not ("cameras" in name or "544p" in name)]
     others = [name for name in names if name != "default"]
-    seconds = options.seconds or (0.6 if gpu else 4.0)
-    if gpu:
-        rows, passed = measure_together(others, seconds, options.tests)
-    else:
-        rows, passed = [r for n in others for r in measure_together([n], seconds, False)[0]], True
+    seconds = options.seconds or (0.6 if GPU else 4.0)
+    tests = start_tests() if GPU and options.tests else []
+    groups = [others] if GPU else [[name] for name in others]
+    rows = [row for group in groups for row in measure_together(group, seconds, tests)]
     if "default" in names:
         rows.insert(0, measure(case_of("default", max(seconds, 1.5))))
     print(markdown(rows))
@@ -138,7 +140,7 @@ def main():
         print(f"\n50 text prompts take {ratio:.3f} times as long as one.")
     if options.out:
         write(rows, options.out)
-    return 0 if passed and len(rows) == len(names) else 1
+    return int(len(rows) < len(names) or any(process.returncode for process in tests))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """OWL-ViT and OWLv2: a box and an embedding for each patch; a prompt is one dot product away."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn.functional import elu, normalize
 
 from ovood_ros.config.schema import DetectorConfig
-from ovood_ros.detectors.owl_library import Library, load_library, stock
-from ovood_ros.detectors.owl_tower import PackedEncoder
+from ovood_ros.detectors.owl_library import Library, load_library, stock, towers
+from ovood_ros.detectors.owl_tower import Encoder, encoder_for
 from ovood_ros.detectors.protocol import Patches, Proposals, View
 from ovood_ros.errors import ConfigError
 from ovood_ros.runtime.device import Runtime, release_memory
@@ -32,25 +32,23 @@ class Owl:
         self._patch_px: int = self.model.config.vision_config.patch_size
         self._pads = self.model.config.model_type == "owlv2"
         self._library = library
-        self._vision = library.clip.vision_model
+        self._vision = towers(self.model).vision_model
         self.set_runtime(Runtime(torch.device("cpu")))
 
     def set_runtime(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        model, processor, encoder = self.model, self._library.processor, self._vision.encoder
-        # The text model, which seldom runs, and layers that have a packed copy stay off the device.
-        for part in (*self._vision.children(), model.layer_norm, model.class_head, model.box_head):
-            part.to("cpu" if part is encoder and runtime.fast else runtime.device)
+        model, processor, vision = self.model, self._library.processor, self._vision
+        # The text model seldom runs, and stays off the device.
+        for part in (*vision.children(), model.layer_norm, model.class_head, model.box_head):
+            if part is not vision.encoder:
+                part.to(runtime.device)
+        self._encoder: Encoder = list  # Frees the last one, before the next takes memory.
         release_memory()
-        self._encoder: Callable[[Sequence[Tensor]], list[Tensor]] = (
-            PackedEncoder(encoder, runtime)
-            if runtime.fast
-            else lambda groups: [encoder(inputs_embeds=x).last_hidden_state for x in groups]
-        )
+        self._encoder = encoder_for(runtime, self._library.image_encoder())
         self._box_bias = model.box_bias.to(runtime.device)
         self._mean = 255 * torch.tensor(processor.image_mean, device=runtime.device)[:, None, None]
         self._std = 255 * torch.tensor(processor.image_std, device=runtime.device)[:, None, None]
-        # Only float16 is fine enough for the first and the last layers, which nothing averages.
+        # The first and the last layers cost little, and suffer most from a coarse precision.
         outer = runtime if runtime.precision == "float16" else replace(runtime, precision="float32")
         kernel = self._vision.embeddings.patch_embedding.weight
         self._project = Linear(outer, linear_of(kernel.flatten(1)))
@@ -64,7 +62,7 @@ class Owl:
         """Prompts never affect each other here, so `joint` changes nothing."""
         ids, mask = self._library.token_ids(texts)
         used = int(mask.sum(1).max())  # No token attends to the padding after it.
-        features = self._library.clip.get_text_features(ids[:, :used], mask[:, :used])
+        features = towers(self.model).get_text_features(ids[:, :used], mask[:, :used])
         return normalize(features.pooler_output, dim=-1).to(self.runtime.device)
 
     @torch.no_grad()

@@ -28,11 +28,8 @@ class Library:
     """For images."""
     tokenize: Callable[[str], list[int]]
     revision: str
-
-    @property
-    def clip(self) -> Any:
-        """The text and the vision model."""
-        return getattr(self.model, self.model.config.model_type)
+    image_encoder: Callable[[], Any]
+    """On the CPU. It maps the file anew, so that the pages read through it are freed with it."""
 
     def token_ids(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Ids and attention mask, (texts, the model's full length)."""
@@ -45,6 +42,11 @@ class Library:
             ids[row, : len(tokens)] = torch.tensor(tokens)
             mask[row, : len(tokens)] = 1
         return ids, mask
+
+
+def towers(model: Any) -> Any:
+    """The text and the vision model."""
+    return getattr(model, model.config.model_type)
 
 
 def _hashed_tokens(text: str) -> list[int]:
@@ -67,18 +69,23 @@ def random_model(name: str, **settings: Any) -> Any:
 
 def load_library(config: DetectorConfig) -> Library:
     prefix = _FAMILIES[config.name][0]
-    if config.weights == RANDOM:
-        model, tokenize, revision = random_model(config.name), _hashed_tokens, RANDOM
-    else:
-        folder = weights_folder(config)
-        model = load_pretrained(getattr(transformers, f"{prefix}ForObjectDetection"), folder)
-        if not any((folder / name).is_file() for name in ("tokenizer.json", "vocab.json")):
-            raise ModelError(f"{folder} holds no tokenizer; save the processor beside the model")
-        tokenizer = transformers.CLIPTokenizer.from_pretrained(folder, local_files_only=True)
-        tokenize, revision = partial(tokenizer.encode, verbose=False), revision_of(folder)
+    model_class = getattr(transformers, f"{prefix}ForObjectDetection")
+    folder = None if config.weights == RANDOM else weights_folder(config)
+    model = load_pretrained(model_class, folder) if folder else random_model(config.name)
     size = dict.fromkeys(("height", "width"), model.config.vision_config.image_size)
     processor = getattr(transformers, f"{prefix}ImageProcessor")(size=size)
-    return Library(model, processor, tokenize, revision)
+
+    def image_encoder() -> Any:
+        source = load_pretrained(model_class, folder) if folder else model
+        return towers(source).vision_model.encoder.cpu()
+
+    if folder is None:
+        return Library(model, processor, _hashed_tokens, RANDOM, image_encoder)
+    if not any((folder / name).is_file() for name in ("tokenizer.json", "vocab.json")):
+        raise ModelError(f"{folder} holds no tokenizer; save the processor beside the model")
+    tokenizer = transformers.CLIPTokenizer.from_pretrained(folder, local_files_only=True)
+    tokenize = partial(tokenizer.encode, verbose=False)
+    return Library(model, processor, tokenize, revision_of(folder), image_encoder)
 
 
 def stock(config: DetectorConfig, texts: Sequence[str], device: torch.device) -> Stock:

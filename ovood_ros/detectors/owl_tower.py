@@ -1,7 +1,7 @@
 """The OWL image encoder's layers, run over the tokens of several views at once."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -11,6 +11,9 @@ from torch.nn.functional import scaled_dot_product_attention
 from ovood_ros.runtime.device import Runtime, release_memory
 from ovood_ros.runtime.kernels import add_norm
 from ovood_ros.runtime.linear import Linear, linear_of
+
+Encoder = Callable[[Sequence[Tensor]], list[Tensor]]
+"""Groups of (views, tokens, width), in and out; a view attends only to itself."""
 
 QUICK_GELU = 1.702
 """Quick GELU is SiLU of this times the input, divided by the same; the weights take both."""
@@ -65,17 +68,24 @@ class _Layer:
         return x, self.fc2(self.fc1(normed))
 
 
-class PackedEncoder:
+class _PackedEncoder:
     """The residual stream stays in float32; only the matrix products are in reduced precision."""
 
     def __init__(self, encoder: Any, runtime: Runtime) -> None:
         self._layers = [_Layer(layer, runtime) for layer in encoder.layers]
 
     def __call__(self, groups: Sequence[Tensor]) -> list[Tensor]:
-        """Each group is (views, tokens, width); a view attends only to itself."""
         shapes = [(len(group), group.shape[1]) for group in groups]
         x, delta = self._layers[0](torch.cat([g.flatten(0, 1) for g in groups]), None, shapes)
         for layer in self._layers[1:]:
             x, delta = layer(x, delta, shapes)
         parts = (x + delta).split([views * tokens for views, tokens in shapes])
         return [part.view_as(group) for part, group in zip(parts, groups, strict=True)]
+
+
+def encoder_for(runtime: Runtime, encoder: Any) -> Encoder:
+    """The library's encoder itself, or a fast one that keeps nothing of it."""
+    if runtime.fast:
+        return _PackedEncoder(encoder, runtime)
+    encoder.to(runtime.device)
+    return lambda groups: [encoder(inputs_embeds=group).last_hidden_state for group in groups]

@@ -1,5 +1,6 @@
 """Replays a function of tensors as a CUDA graph, one for each set of input shapes."""
 
+import gc
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -25,8 +26,15 @@ class _Capture:
             function(*self.inputs)
         torch.cuda.current_stream().wait_stream(stream)
         self.graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self.graph, pool, stream, capture_error_mode="thread_local"):
-            self.outputs = function(*self.inputs)
+        # Collecting a dropped model's graphs in the middle of a capture would spoil it.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            with torch.cuda.graph(self.graph, pool, stream, capture_error_mode="thread_local"):
+                self.outputs = function(*self.inputs)
+        finally:
+            if collecting:
+                gc.enable()
 
 
 class Graphed:
