@@ -16,7 +16,7 @@ from ovood_ros.errors import ConfigError
 from ovood_ros.runtime.device import Runtime, release_memory
 from ovood_ros.runtime.linear import Linear, linear_of
 from ovood_ros.runtime.lowering import graphed
-from ovood_ros.runtime.pixels import cut_views, resize
+from ovood_ros.runtime.pixels import alike, cut_views, resize, resize_all
 
 __all__ = ["Owl", "load", "stock"]
 
@@ -67,9 +67,8 @@ class Owl:
 
     @torch.no_grad()
     def encode_views(self, views: Sequence[View]) -> list[Patches]:
-        pictures = list(map(self._picture, views, cut_views(views, self.runtime.device)))
-        shapes = [picture.shape for picture in pictures]
-        groups = [[i for i, own in enumerate(shapes) if own == s] for s in dict.fromkeys(shapes)]
+        pictures = self._pictures(views)
+        groups = alike(picture.shape for picture in pictures)
         [packed] = self._forward(*(torch.stack([pictures[i] for i in group]) for group in groups))
         order = [i for group in groups for i in group]
         grids = [self._grid(pictures[i]) for i in order]
@@ -85,19 +84,16 @@ class Owl:
             proposals.append(Proposals(both[:4].T.copy()[None], both[4:]))
         return proposals
 
-    def _picture(self, view: View, crop: Tensor) -> Tensor:
-        """(3, height, width) in 0..255, of whole patches."""
-        if view.size_wh is None and self._pads:
-            if (shrink := MAX_SHRINK * self.max_side_px / max(crop.shape)) < 1:
-                height, width = (math.ceil(side * shrink) for side in crop.shape[:2])
-                crop = resize(crop, (width, height), "bilinear").permute(1, 2, 0)
-            padded: Tensor = self._library.processor(
-                images=crop.permute(2, 0, 1).float(),
-                input_data_format="channels_first",
-                do_rescale=False,
-                do_normalize=False,
-            ).pixel_values[0]
-            return padded
+    def _pictures(self, views: Sequence[View]) -> list[Tensor]:
+        """(3, height, width) in 0..255 for each view."""
+        crops = cut_views(views, self.runtime.device)
+        for i, view in enumerate(views):
+            if view.size_wh is None and self._pads:
+                crops[i] = self._padded(crops[i])
+        return resize_all(crops, list(map(self._size_wh, views)), "bicubic")
+
+    def _size_wh(self, view: View) -> tuple[int, int]:
+        """Of whole patches."""
         size_wh = view.size_wh or (self.max_side_px, self.max_side_px)
         if max(size_wh) > self.max_side_px:
             raise ConfigError(
@@ -105,7 +101,18 @@ class Owl:
                 "lower views.side_px"
             )
         width, height = (math.ceil(side / self._patch_px) * self._patch_px for side in size_wh)
-        return resize(crop, (width, height), "bicubic")
+        return width, height
+
+    def _padded(self, crop: Tensor) -> Tensor:
+        """OWLv2's own preprocessing, on the device: (side, side, 3) in 0..255."""
+        planes = crop.permute(2, 0, 1)
+        if (shrink := MAX_SHRINK * self.max_side_px / max(crop.shape)) < 1:
+            height, width = (math.ceil(side * shrink) for side in crop.shape[:2])
+            planes = resize(crop, (width, height), "bilinear")
+        square: Tensor = self._library.processor(
+            planes.float(), input_data_format="channels_first", do_rescale=False, do_normalize=False
+        ).pixel_values[0]
+        return square.permute(1, 2, 0)
 
     def _grid(self, pictures: Tensor) -> tuple[int, int]:
         return pictures.shape[-2] // self._patch_px, pictures.shape[-1] // self._patch_px

@@ -16,7 +16,7 @@ ZERO = 128
 
 
 def _rotation(size: int) -> Tensor:
-    """Hadamard's matrix with random signs on its inputs, without which a common offset becomes one peak."""
+    """Hadamard's matrix with random signs, without which a common offset becomes one peak."""
     matrix = torch.ones(1, 1)
     while len(matrix) < size:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)

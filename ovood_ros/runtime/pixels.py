@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -36,19 +36,41 @@ def _resampling(source_px: int, target_px: int, mode: str, device: torch.device)
 
 
 def resize(image: Tensor, size_wh: tuple[int, int], mode: str) -> Tensor:
-    """(height, width, 3) uint8 to (3, height, width) in 0..255, antialiased as by Pillow."""
-    planes = image.permute(2, 0, 1)
-    if planes.shape[1:] == size_wh[::-1]:
+    """(..., height, width, 3) uint8 to (..., 3, height, width) in 0..255, as Pillow does it."""
+    planes = image.movedim(-1, -3)
+    height, width = planes.shape[-2:]
+    if (width, height) == size_wh:
         return planes.float()
-    if image.is_cuda and max(image.shape) <= MAX_MATRIX_SIDE_PX:
+    if image.is_cuda and max(width, height) <= MAX_MATRIX_SIDE_PX:
         # Half precision errs by less than the libraries' rounding to whole grey levels.
-        across = _resampling(image.shape[1], size_wh[0], mode, image.device)
-        down = _resampling(image.shape[0], size_wh[1], mode, image.device)
-        planes = planes.to(torch.float16, memory_format=torch.contiguous_format)
-        return torch.bmm(down.T.expand(3, -1, -1), planes @ across).float().clamp_(0, 255)
-    batch = planes[None].contiguous(memory_format=torch.channels_last)
-    batch = batch.float() if image.is_cuda else batch
-    return interpolate(batch, size_wh[::-1], mode=mode, antialias=True)[0].float().clamp_(0, 255)
+        across = _resampling(width, size_wh[0], mode, image.device)
+        down = _resampling(height, size_wh[1], mode, image.device).T
+        narrow = planes.to(torch.float16, memory_format=torch.contiguous_format) @ across
+        resized = down.expand(*narrow.shape[:-2], -1, -1) @ narrow
+    else:
+        batch = planes.reshape(-1, 3, height, width).contiguous(memory_format=torch.channels_last)
+        batch = batch.float() if image.is_cuda else batch
+        resized = interpolate(batch, size_wh[::-1], mode=mode, antialias=True)
+    return resized.view(*planes.shape[:-2], *size_wh[::-1]).float().clamp_(0, 255)
+
+
+def alike(keys: Iterable[Hashable]) -> list[list[int]]:
+    """The positions of each key, in the order in which the keys first occur."""
+    groups: dict[Hashable, list[int]] = {}
+    for position, key in enumerate(keys):
+        groups.setdefault(key, []).append(position)
+    return list(groups.values())
+
+
+def resize_all(
+    images: Sequence[Tensor], sizes_wh: Sequence[tuple[int, int]], mode: str
+) -> list[Tensor]:
+    """Each to its size. Like ones go as a batch: on a GPU, a call costs more than its work."""
+    resized: dict[int, Tensor] = {}
+    for group in alike(zip((image.shape for image in images), sizes_wh, strict=True)):
+        batch = torch.stack([images[i] for i in group]) if group[1:] else images[group[0]][None]
+        resized.update(zip(group, resize(batch, sizes_wh[group[0]], mode).unbind(), strict=True))
+    return [resized[i] for i in range(len(images))]
 
 
 def cut_views(views: Sequence[View], device: torch.device) -> list[Tensor]:
@@ -57,8 +79,8 @@ def cut_views(views: Sequence[View], device: torch.device) -> list[Tensor]:
     Of each frame, the rows that its views span are uploaded, once.
     """
     crops = {}
-    for key, rgb in {id(view.rgb): view.rgb for view in views}.items():
-        regions = {i: view.region_xyxy for i, view in enumerate(views) if id(view.rgb) == key}
+    for group in alike(id(view.rgb) for view in views):
+        rgb, regions = views[group[0]].rgb, {i: views[i].region_xyxy for i in group}
         first = min(region[1] for region in regions.values())
         rows = upload(rgb[first : max(region[3] for region in regions.values())], device)
         for i, (left, top, right, bottom) in regions.items():

@@ -5,7 +5,7 @@ from PIL import Image
 
 from ovood_ros.detectors.protocol import View
 from ovood_ros.runtime.check import probe_picture
-from ovood_ros.runtime.pixels import cut_views, resize, upload
+from ovood_ros.runtime.pixels import cut_views, resize, resize_all, upload
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -35,3 +35,12 @@ def test_views_are_cut_from_arrays_of_any_layout(device):
     for view, crop in zip(views, cut_views(views, device), strict=True):
         left, top, right, bottom = view.region_xyxy
         assert np.array_equal(crop.cpu(), view.rgb[top:bottom, left:right])
+
+
+def test_resizing_together_changes_nothing(device):
+    rgb = upload(probe_picture((200, 120)), device)
+    images = [rgb[:60], rgb[:, :90], rgb[60:], rgb[30:90]]
+    sizes_wh = [(64, 32), (64, 32), (64, 32), (96, 32)]
+    together = resize_all(images, sizes_wh, "bicubic")
+    for ours, image, size_wh in zip(together, images, sizes_wh, strict=True):
+        assert torch.allclose(ours, resize(image, size_wh, "bicubic"), atol=0.3)
