@@ -37,7 +37,7 @@ def timed(name: str, *words: object) -> float:
 
 
 def pattern(random: np.random.Generator, boxes: int) -> tuple[list[list[float]], Detections]:
-    """Two objects, and boxes of which the best tenth lies near them. The first two are published."""
+    """Two objects, and boxes whose best tenth lies near them. The first two are published."""
     corners = random.uniform(0, 900, (boxes + 2, 2))
     xyxy = np.hstack([corners, corners + random.uniform(10, 150, corners.shape)])
     near = boxes // 10

@@ -8,6 +8,7 @@ from typing import Any
 from bag_tools.comparing.events import compare_events
 from bag_tools.comparing.frames import in_step
 from bag_tools.comparing.labelled import changed_frames, differences
+from bag_tools.report.timeline import clock
 from bag_tools.runs.folder import Run
 from bag_tools.scoring.metrics import POOLED, measure
 from bag_tools.scoring.pairing import Pairing, open_truth
@@ -113,7 +114,9 @@ def _without_labels(a: Run, b: Run) -> Comparison:
         for side in "AB"
         for own in [events[side]]
     ]
-    title = f"Events in {60 * events['hours']:.1f} minutes" if events["hours"] else "Events"
+    title = (
+        f"Events in {clock(3600 * events['hours'])} of recordings" if events["hours"] else "Events"
+    )
     only = [_listed(f"Events that only {side} has", events[side]["only"], 3) for side in "AB"]
     return Comparison(
         {"events": events}, [Table(title, ["run", "events", "per hour"], rows), *only]

@@ -74,7 +74,7 @@ def find(path: Path) -> Dataset | None:
 
 
 def _is_coco(path: Path) -> bool:
-    """Other JSON may lie among images; a broken file that starts like COCO must be reported."""
+    """Other JSON may lie among images. A broken file that starts like COCO is an error."""
     with path.open("rb") as file:
         start = file.read(1 << 16)
     if b'"images"' not in start and b'"annotations"' not in start:
@@ -99,10 +99,8 @@ def read(path: Path) -> Dataset:
     on_disk = images_in(folder)
     samples = [
         Sample(
-            stem := stem_of(file),
-            folder / file
-            if "/" in file and (folder / file).is_file()
-            else on_disk.get(stem, folder / file),
+            stem_of(file),
+            _image_path(folder, file, on_disk),
             image.get("subset") or image.get("period") or "",
             path,
             partial(_truth, image, by_image[str(image["id"])], names),
@@ -116,6 +114,12 @@ def read(path: Path) -> Dataset:
     if listed & on_disk.keys():
         samples += [Sample(stem, file) for stem, file in on_disk.items() if stem not in listed]
     return Dataset("COCO", path, samples)
+
+
+def _image_path(folder: Path, file: str, on_disk: dict[str, Path]) -> Path:
+    """Always an image's name, so that a label file cannot get other files copied into a bag."""
+    named = folder / (file if Path(file).suffix.lower() in IMAGE_SUFFIXES else f"{file}.png")
+    return named if "/" in file and named.is_file() else on_disk.get(stem_of(file), named)
 
 
 def _image_folder(path: Path, files: list[str]) -> Path:

@@ -44,7 +44,8 @@ def files_under(folder: Path | None, depth: int = 0) -> list[Path]:
 def by_name(named: Iterable[tuple[str, Path]]) -> dict[str, Path]:
     paths: dict[str, Path] = {}
     for raw, path in named:
-        name = os.fsencode(raw).decode(errors="replace")  # Messages and JSON hold only UTF-8.
+        # Messages and JSON hold only UTF-8.
+        name = raw.encode(errors="surrogateescape").decode(errors="replace")
         if name in paths:
             raise InputError(f"{paths[name]} and {path} have the same name, '{name}'; remove one")
         paths[name] = path

@@ -93,4 +93,7 @@ def _chart(name: str, track: _Track) -> Chart:
         if track.still
         else Axis("record time", ticks, spell=clock)
     )
-    return Chart(name, x, Axis("score", [0, 0.5, 1]), lines, filled=True, width=1040, height=90)
+    top = ticks_up_to(round(max(track.peak), 6))[-1]
+    return Chart(
+        name, x, Axis("score", [0, top / 2, top]), lines, filled=True, width=1040, height=90
+    )

@@ -84,3 +84,9 @@ def test_ground_truth_of_a_newer_version_is_refused(tmp_path, monkeypatch):
         convert(open_dataset(small_track(tmp_path / "set")), tmp_path / "bag")
     with pytest.raises(InputError, match="version 2"):
         message.read_bag(tmp_path / "bag")
+
+
+def test_only_images_get_into_a_bag(ovood, tmp_path):
+    (tmp_path / "notes.txt").write_text("private")
+    truth = write_json(tmp_path / "set/truth.json", coco({(1, "../notes.txt"): []}))
+    assert "no image" in ovood("convert", truth, "--out", "bag", code=2)
