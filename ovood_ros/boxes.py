@@ -24,17 +24,25 @@ def iou(a: Floats, b: Floats) -> Floats:
     return shared / np.maximum(areas(a)[:, None] + areas(b) - shared, 1e-9)
 
 
+def inside(a: Floats, b: Floats) -> Floats:
+    """(len(a), len(b)) the share of each box of `a` that lies in each of `b`."""
+    return intersections(a, b) / np.maximum(areas(a), 1e-9)[:, None]
+
+
 def _columns(boxes: Floats) -> Floats:
     return np.array(boxes.T, np.float32, order="C")
 
 
-def nms(boxes: Floats, scores: Floats, max_iou: float) -> NDArray[np.intp]:
+def nms(
+    boxes: Floats, scores: Floats, max_iou: float, limit: int | None = None
+) -> NDArray[np.intp]:
     """Rows that survive non-maximum suppression, best first; of equal ones, the earlier."""
     from ovood_ros.overlaps import suppress  # Here, since numba is slow to import.
 
-    order, kept = np.argsort(-scores, kind="stable"), np.ones(len(scores), bool)
-    suppress(_columns(boxes[order]), np.float32(max_iou), kept)
-    return order[kept]
+    order = np.argsort(-scores, kind="stable")
+    rows = np.empty_like(order[:limit])
+    count: int = suppress(_columns(boxes[order]), np.float32(max_iou), rows)
+    return order[rows[:count]]
 
 
 def best_overlaps(a: Floats, b: Floats) -> tuple[NDArray[np.int32], Floats]:

@@ -17,12 +17,21 @@ def _iou(a: Any, i: Any, b: Any, j: Any) -> Any:
 
 
 @compiled
-def suppress(boxes: Any, max_iou: Any, kept: Any) -> None:
-    for i in range(len(kept)):
-        if kept[i]:
-            for later in range(i + 1, len(kept)):
-                j = np.uint64(later)  # An index that may be negative would stop vectorisation.
-                kept[j] &= _iou(boxes, i, boxes, j) <= max_iou
+def suppress(boxes: Any, max_iou: Any, rows: Any) -> int:
+    """Moves the survivors to the front of `boxes`, and notes their rows until `rows` is full."""
+    count = 0
+    for row in range(boxes.shape[1]):
+        if count == len(rows):
+            break
+        clashes = 0
+        for kept in range(count):
+            clashes += _iou(boxes, row, boxes, kept) > max_iou
+        if not clashes:
+            for corner in range(4):
+                boxes[corner, count] = boxes[corner, row]
+            rows[count] = row
+            count += 1
+    return count
 
 
 @compiled

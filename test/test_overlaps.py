@@ -20,6 +20,7 @@ def test_nms_keeps_what_torchvision_keeps(count, max_iou):
     scores = np.random.default_rng(1).random(count, np.float32).round(2)
     expected = torchvision.ops.nms(torch.from_numpy(found), torch.from_numpy(scores), max_iou)
     assert nms(found, scores, max_iou).tolist() == expected.tolist()
+    assert nms(found, scores, max_iou, limit=50).tolist() == expected[:50].tolist()
 
 
 def test_best_overlaps_are_those_of_the_full_table():

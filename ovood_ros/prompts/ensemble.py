@@ -32,7 +32,7 @@ def weighted_mean(
     all_boxes = np.broadcast_to(proposals.boxes_xyxy, (*proposals.scores.shape, 4))
     survivors = []
     for boxes, scores in zip(all_boxes, proposals.scores, strict=True):
-        kept = nms(boxes, scores, nms_iou)[:MAX_PER_PROMPT]
+        kept = nms(boxes, scores, nms_iou, MAX_PER_PROMPT)
         survivors.append((boxes[kept], scores[kept]))
     pooled = np.concatenate([boxes for boxes, _ in survivors])
     shares = np.zeros((len(labels), len(pooled)), np.float32)
