@@ -23,6 +23,8 @@ from ovood_ros.runtime.stored import store
 RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 SCALES = {16: "n", 32: "s", 48: "m", 64: "l", 80: "x"}
 """By the width of the first layer."""
+SIDE_PX = 640
+MAX_SIDE_PX = 4096
 _SWITCHES = {
     "YOLO_OFFLINE": "1",
     "YOLO_AUTOINSTALL": "false",
@@ -59,6 +61,7 @@ def build(architecture: str, classes: int = 80) -> Any:
     description = library().utils.YAML.load(folder / f"yolov8{architecture[7:]}.yaml")
     model_class = tasks.WorldModel if "world" in architecture else tasks.DetectionModel
     model = model_class(description | {"scale": architecture[6], "nc": classes}, verbose=False)
+    model.side_px = SIDE_PX
     return model.eval().requires_grad_(False)
 
 
@@ -83,7 +86,7 @@ def random_model(architecture: str) -> Any:
 
 
 def read_model(path: Path, world: bool) -> Any:
-    """Only tensors and class names come from the file: the library evaluates its description."""
+    """The file's description of the network is not used, since the library would evaluate it."""
     checkpoint = read_checkpoint(path)
     try:
         record: Record = checkpoint.get("ema") or checkpoint["model"]
@@ -99,7 +102,12 @@ def read_model(path: Path, world: bool) -> Any:
             model = build(f"yolov8{scale}-world{version}")
         else:
             model = _closed_model(scale, tensors["model.22.cv3.0.2.weight"], record.fields["names"])
-    except (AttributeError, LookupError, TypeError, RecursionError):
+        # Like the library, look at the size that the model was trained at.
+        side_px = int(np.max(checkpoint.get("train_args", {}).get("imgsz", SIDE_PX)))
+        if not 0 < side_px <= MAX_SIDE_PX:
+            raise ModelError(f"{path} asks for {side_px} px; the limit is {MAX_SIDE_PX}")
+        model.side_px = -(-side_px // 32) * 32
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
         raise ModelError(
             f"{path} is no {'YOLO-World' if world else 'YOLOv8'} checkpoint as ultralytics saves it"
         ) from None
@@ -124,7 +132,9 @@ def stock_predictor(model: Any, device: torch.device, passes: Sequence[dict[str,
     from ultralytics.models.yolo.detect import DetectionPredictor
 
     settings = {"mode": "predict", "batch": 1, "rect": True, "save": False, "verbose": False}
-    predictor: Any = DetectionPredictor(overrides=settings | {"project": str(store())})
+    predictor: Any = DetectionPredictor(
+        overrides=settings | {"project": str(store()), "imgsz": model.side_px}
+    )
     predictor.args.device = device
     predictor.setup_model(model, verbose=False)
 

@@ -15,7 +15,6 @@ from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.lowering import autocast, lowered, lowered_input
 from ovood_ros.runtime.pixels import upload
 
-SIDE_PX = 640
 BACKBONE_LAYERS = 10
 TAPS = (4, 6, 9)
 """The layers of the backbone that the neck reads."""
@@ -39,7 +38,7 @@ class Letterbox:
         return Proposals(boxes, proposals.scores * (boxes[..., 2:] > boxes[..., :2]).all(axis=-1))
 
 
-def letterboxed(view: View, device: torch.device) -> tuple[Tensor, Letterbox]:
+def letterboxed(view: View, side_px: int, device: torch.device) -> tuple[Tensor, Letterbox]:
     """(height, width, 3) uint8. It is shrunk on the host, which spares most of the upload."""
     left, top, right, bottom = view.region_xyxy
     crop = view.rgb[top:bottom, left:right]
@@ -47,7 +46,7 @@ def letterboxed(view: View, device: torch.device) -> tuple[Tensor, Letterbox]:
     if view.size_wh:
         fit = letterbox(view.size_wh[::-1], scale_fill=True)
     else:
-        fit = letterbox(SIDE_PX, auto=True)
+        fit = letterbox(side_px, auto=True)
     plan = fit.get_params({"img": crop})
     corner, size = np.array([(plan["left"], plan["top"]) * 2, plan["new_unpad"] * 2], np.float32)
     return upload(fit(image=crop), device), Letterbox(corner, size)

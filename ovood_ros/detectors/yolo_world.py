@@ -77,7 +77,7 @@ class YoloWorld:
 
     @torch.no_grad()
     def encode_views(self, views: Sequence[View]) -> list[Maps]:
-        inputs = (letterboxed(view, self.runtime.device) for view in views)
+        inputs = (letterboxed(view, self.model.side_px, self.runtime.device) for view in views)
         return [(self._backbone(rgb), letterbox) for rgb, letterbox in inputs]
 
     @torch.no_grad()

@@ -46,7 +46,7 @@ class Yolov8:
 
     @torch.no_grad()
     def encode_views(self, views: Sequence[View]) -> list[Anchors]:
-        inputs = (letterboxed(view, self.runtime.device) for view in views)
+        inputs = (letterboxed(view, self.model.side_px, self.runtime.device) for view in views)
         return [(self._forward(rgb), letterbox) for rgb, letterbox in inputs]
 
     def detect(self, features: Sequence[Anchors], prompts: Tensor) -> list[Proposals]:

@@ -21,9 +21,8 @@ def _fold_batch_norms(parent: Any) -> None:
             conv.weight, conv.bias = fuse_conv_bn_weights(
                 conv.weight, conv.bias, *statistics, norm.weight, norm.bias
             )
-            setattr(
-                parent, name, getattr(norm, "act", nn.Identity())
-            )  # timm's holds the activation.
+            # timm's batch norm may hold the activation.
+            setattr(parent, name, getattr(norm, "act", nn.Identity()))
 
 
 def lowered(module: Any, runtime: Runtime) -> Any:

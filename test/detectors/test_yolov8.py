@@ -44,6 +44,13 @@ def test_anything_is_what_the_library_reports(detector, config, size_wh):
         assert_has(propose(detector, rgb, ["anything"], runtime), 0, rgb, table[:, :4], table[:, 4])
 
 
+def test_a_model_looks_at_the_size_that_it_was_trained_at(detector, config, tmp_path):
+    path = save(detector.model, tmp_path / "small.pt", side_px=400)
+    small = yolov8.load(config.detector.model_copy(update={"weights": path}))
+    table = predict(path, RGB)
+    assert_has(propose(small, RGB, ["anything"]), 0, RGB, table[:, :4], table[:, 4])
+
+
 def test_the_baseline_is_the_librarys_predict(config):
     ((boxes, scores),) = load_stock(config.detector, ["anything"], CPU)(RGB, 1e-3)
     table = predict(config.detector.weights, RGB)

@@ -16,11 +16,13 @@ def need_library():
         pytest.skip(str(error))
 
 
-def save(model, path):
+def save(model, path, side_px=640):
     """A pickled module in half precision, as ultralytics publishes them."""
     model = copy.deepcopy(model).half()
-    model.args = library().utils.IterableSimpleNamespace(imgsz=640)
-    torch.save({"model": model, "ema": None, "train_args": {"task": "detect"}}, path)
+    model.args = library().utils.IterableSimpleNamespace(imgsz=side_px)
+    torch.save(
+        {"model": model, "ema": None, "train_args": {"task": "detect", "imgsz": side_px}}, path
+    )
     return str(path)
 
 

@@ -51,9 +51,13 @@ def test_loading_never_downloads_and_says_what_to_do(name, weights, monkeypatch)
     assert not attempts
 
 
-def test_a_file_is_downloaded_once_and_then_found(server):
-    for download in (True, True, False):
-        assert stored_file(DEFAULT, server.urls, download).read_bytes() == server.body
+@pytest.mark.parametrize("name", ["yolov8", "yolo_world", "mdetr"])
+def test_fetch_downloads_a_file_once_and_loading_finds_it(name, server, tmp_path, monkeypatch):
+    module, config = module_of(name), DetectorConfig(name=name, text_weights=str(tmp_path))
+    monkeypatch.setattr(module, "URLS", dict.fromkeys(module.URLS, server.urls["yolov8l.pt"]))
+    for _ in range(2):
+        module.fetch(config)
+    assert stored_file(config, module.URLS).read_bytes() == server.body
     assert server.requests == 1
 
 
