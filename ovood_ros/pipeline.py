@@ -4,29 +4,31 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
-import numpy as np
-
-from ovood_ros.boxes import nms
 from ovood_ros.config import Config, load_config
 from ovood_ros.config.keys import changed, to_flat
 from ovood_ros.config.schema import LIVE_KEYS
-from ovood_ros.detections import Detections, Fate, Pixels
+from ovood_ros.detections import Fate, Pixels
 from ovood_ros.detectors import load_detector
-from ovood_ros.detectors.protocol import Detector, Proposals
+from ovood_ros.detectors.protocol import Detector, EmbeddingDetector
 from ovood_ros.errors import ConfigError
 from ovood_ros.frames import Fault, Frame, Notice, Result, Road
-from ovood_ros.prompts.ensemble import best_prompt, weighted_mean
+from ovood_ros.prompts.calibrated import CalibratedScorer
+from ovood_ros.prompts.learned import SHIPPED, LearnedPrompt, load_learned
 from ovood_ros.prompts.parsing import parse_prompts
+from ovood_ros.prompts.raw import RawScorer
+from ovood_ros.prompts.scorer import Findings, Scorer
+from ovood_ros.road.estimate import estimated_road, far_end
 from ovood_ros.road.filter import filter_by_road
 from ovood_ros.road.sources import prompted_road
+from ovood_ros.road_users import explain_away, fallen, with_fallen
 from ovood_ros.runtime.check import probe_picture, start_checked
 from ovood_ros.runtime.device import choose_runtime
 from ovood_ros.stopwatch import Stopwatch
 from ovood_ros.stream import Stream
-from ovood_ros.views import PlacedView, plan_views
+from ovood_ros.views import FAR_ROAD_XY, Sight, plan_views, whole_view
 
 MAX_CANDIDATES = 100
 USUAL_SIZE_WH = (1920, 1080)
@@ -36,21 +38,13 @@ MODEL_KEYS = ("detector.", "device", "precision", "fast", "views.")
 Pair = tuple[Stream, Frame]
 
 
-@dataclass(frozen=True)
-class Sight:
-    """A frame as the detector has encoded it, whatever the prompts."""
-
-    views: Sequence[PlacedView]
-    features: Sequence[Any]
-
-
 class Pipeline:
     """Holds the model and the prompts. It serves one thread at a time."""
 
     def __init__(self, config: Config | str = "default", detector: Detector | None = None) -> None:
         """`config` may name a preset. `detector` takes the place of the one that it names."""
         config = load_config(config) if isinstance(config, str) else config
-        runtime = choose_runtime(config.device, config.precision, config.fast)
+        runtime = choose_runtime(config.device, config.precision, config.fast, config.detector.name)
         self.detector = detector or load_detector(config.detector)
         views = [placed.view for placed in plan_views(probe_picture(USUAL_SIZE_WH), config.views)]
         texts = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "text"]
@@ -70,67 +64,84 @@ class Pipeline:
         watch = Stopwatch()
         sights = self.look(pairs) if sights is None else sights
         watch.lap("encode")
+        findings = self._scorer.find(sights)
+        watch.lap("detect")
         results = [
-            self._interpret(stream, frame, sight, watch)
-            for (stream, frame), sight in zip(pairs, sights, strict=True)
+            self._decide(stream, frame, sight, found, watch)
+            for (stream, frame), sight, found in zip(pairs, sights, findings, strict=True)
         ]
         return [replace(result, timings_ms=watch.timings_ms()) for result in results]
 
     def look(self, pairs: Sequence[Pair]) -> list[Sight]:
-        plans = [plan_views(frame.rgb, self.config.views) for _, frame in pairs]
-        features = iter(self.detector.encode_views([p.view for plan in plans for p in plan]))
-        return [Sight(plan, [next(features) for _ in plan]) for plan in plans]
+        """Zoom goes where the last frame's road ended; a first frame is seen whole to find out."""
+        views, encode = self.config.views, self.detector.encode_views
+        far = [stream.far_road_xy for stream, _ in pairs]
+        whole: dict[int, Any] = {}
+        if views.zoom and isinstance(self._scorer, CalibratedScorer) and None in far:
+            new = [i for i, xy in enumerate(far) if xy is None]
+            seen = encode([whole_view(pairs[i][1].rgb, views.side_px) for i in new])
+            for i, patches, road in zip(new, seen, self._scorer.road_maps(seen), strict=True):
+                whole[i], far[i] = patches, far_end(road)
+        plans = [
+            plan_views(frame.rgb, views, xy) for (_, frame), xy in zip(pairs, far, strict=True)
+        ]
+        wanted = [plan[i in whole :] for i, plan in enumerate(plans)]
+        features = iter(encode([p.view for plan in wanted for p in plan]) if any(wanted) else ())
+        return [
+            Sight(plan, ([whole[i]] if i in whole else []) + [next(features) for _ in wanted[i]])
+            for i, plan in enumerate(plans)
+        ]
 
-    def _interpret(self, stream: Stream, frame: Frame, sight: Sight, watch: Stopwatch) -> Result:
-        config = self.config
+    def _decide(
+        self, stream: Stream, frame: Frame, sight: Sight, seen: Findings | None, watch: Stopwatch
+    ) -> Result:
+        config, threshold = self.config, self.config.threshold
         faults, notices = stream.inspect(frame)
         watch.lap("health")
-        proposals = self.detector.detect(sight.features, self._encoded)
-        watch.lap("detect")
-        if not all(
-            np.isfinite(p.scores).all() & np.isfinite(p.boxes_xyxy).all() for p in proposals
-        ):
+        if seen is None:
             return Result(faults=(*faults, Fault.NON_FINITE), notices=notices)
-        found = Detections.concatenate(
-            [self._combine(v.in_source(p)) for v, p in zip(sight.views, proposals, strict=True)]
-        )
-        found = found[found.scores > 0]
-        found = found[nms(found.boxes_xyxy, found.scores, config.nms_iou)]
-        found = found.marked(found.scores < config.threshold, Fate.BELOW_THRESHOLD)
-        if not config.rank_below_threshold:
-            found = found.with_fate(Fate.PUBLISHED)
-        watch.lap("ensemble")
-        road = self._road(stream, sight)
+        road = self._road(stream, sight, seen)
         if road is None and stream.camera.road.source != "none":
             notices += (Notice.ROAD_LOST,)
-        found = filter_by_road(found, road, frame.size_wh, stream.camera.road, config.threshold)
-        found = found.best_first()[:MAX_CANDIDATES]
         watch.lap("road")
-        found, road_users = stream.follow(frame, found, Detections.empty(), config.threshold)
+        found = seen.candidates.marked(seen.candidates.scores < threshold, Fate.BELOW_THRESHOLD)
+        found = found.scaled(seen.background, threshold, Fate.BACKGROUND)
+        found = explain_away(found, seen.road_user_share, threshold)
+        found = filter_by_road(found, road, frame.size_wh, stream.camera.road, threshold)
+        down = fallen(seen.road_users, road, frame.size_wh)
+        found = with_fallen(found, down[down.scores >= threshold], config.nms_iou)
+        if not config.rank_below_threshold:
+            found = found[found.raw_scores >= threshold]
+        found = found.best_first()[:MAX_CANDIDATES]
+        watch.lap("filter")
+        found, road_users = stream.follow(frame, found, seen.road_users, threshold)
         watch.lap("track")
         return Result(found, road_users, road, faults, notices)
 
-    def _combine(self, proposals: Proposals) -> Detections:
-        labels = [prompt.label for prompt in self._prompts]
-        weights = np.array([prompt.weight for prompt in self._prompts], np.float32)
-        if self.config.combine == "mean":
-            return weighted_mean(proposals, labels, weights, self.config.nms_iou)
-        return best_prompt(proposals, labels, weights)
-
-    def _road(self, stream: Stream, sight: Sight) -> Road | None:
-        settings = stream.camera.road
+    def _road(self, stream: Stream, sight: Sight, seen: Findings) -> Road | None:
+        settings, road = stream.camera.road, stream.given_road
         if settings.source == "prompt":
             prompt = self._road_prompts[settings.prompt]
-            return prompted_road(self.detector.detect(sight.features[:1], prompt)[0])
-        return stream.given_road
+            road = prompted_road(self.detector.detect(sight.features[:1], prompt)[0])
+        elif settings.source == "learned" and seen.road is not None:
+            road = estimated_road(seen.road)
+        guide = road.probability if seen.road is None and road else seen.road
+        if guide is not None and self.config.views.zoom and not stream.still:
+            stream.far_road_xy = far_end(guide) or stream.far_road_xy or FAR_ROAD_XY
+        return road
 
-    def _configure(self, config: Config) -> None:
-        prompts = parse_prompts(config.prompts)
-        encode = self.detector.encode_prompts
-        encoded = encode([prompt.value for prompt in prompts], config.combine == "joint")
-        roads = [camera.road for camera in (config, *config.camera.values())]
-        self._road_prompts = {r.prompt: encode([r.prompt]) for r in roads if r.source == "prompt"}
-        self.config, self._prompts, self._encoded = config, prompts, encoded
+    def _configure(self, config: Config, learned: Sequence[LearnedPrompt] = ()) -> None:
+        scorer: Scorer
+        if config.learned_feature:
+            detector = cast(EmbeddingDetector, self.detector)
+            names = [p.value for p in parse_prompts(config.prompts) if p.kind == "learned"]
+            learned = learned or [load_learned(name, detector) for name in names or [SHIPPED]]
+            scorer = CalibratedScorer(detector, config, [prompt.head for prompt in learned])
+        else:
+            scorer = RawScorer(self.detector, config)
+        asked = {road.prompt for road in config.roads if road.source == "prompt"}
+        self._road_prompts = {text: self.detector.encode_prompts([text]) for text in asked}
+        self.config, self._scorer, self._learned = config, scorer, learned
 
     def update(self, values: Mapping[str, Any]) -> None:
         """Change prompts or threshold between frames. After a ConfigError nothing has changed."""
@@ -138,13 +149,16 @@ class Pipeline:
             raise ConfigError(f"{fixed[0]} cannot change; only {' and '.join(LIVE_KEYS)} can")
         self._configure(changed(self.config, values))
 
-    def variant(self, config: Config) -> Pipeline:
-        """A pipeline with other prompts or filters that shares this detector and its sights."""
+    def variant(self, config: Config, learned: Sequence[LearnedPrompt] = ()) -> Pipeline:
+        """A pipeline with other prompts or filters that shares this detector and its sights.
+
+        `learned` takes the place of the files that the config's learned prompts name.
+        """
         own, other = to_flat(self.config), to_flat(config)
         if differing := [k for k in own if k.startswith(MODEL_KEYS) and own[k] != other[k]]:
             raise ConfigError(f"{differing[0]} differs, so the features cannot be shared")
         pipeline = copy.copy(self)
-        pipeline._configure(config)
+        pipeline._configure(config, learned)
         return pipeline
 
     def warm_up(self, size_wh: tuple[int, int] = USUAL_SIZE_WH, cameras: int = 1) -> None:
@@ -157,7 +171,9 @@ class Pipeline:
 
     @property
     def seen_frames(self) -> dict[str, list[str]]:
-        return {}
+        """Fingerprints of the frames that the learned prompts have used, by use."""
+        uses = [item for prompt in self._learned for item in prompt.seen_frames.items()]
+        return {use: [m for own, marks in uses if own == use for m in marks] for use, _ in uses}
 
     @property
     def facts(self) -> dict[str, Any]:

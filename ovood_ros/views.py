@@ -1,6 +1,8 @@
 """Which parts of a frame the detector looks at, and how their boxes get back to the frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +12,10 @@ from ovood_ros.detections import Floats, Pixels
 from ovood_ros.detectors.protocol import Proposals, View
 
 STEP_PX = 32
-ZOOM_SIZE_WH = (768, 288)
-ZOOM_WIDTH = 0.4
+FAR_ROAD_XY = (0.5, 0.42)
+"""Where the road is taken to end when nothing says otherwise."""
+ABOVE_ROAD = 0.25
+"""The share of a zoomed view that lies above the road's far end."""
 EDGE = 0.01
 
 
@@ -35,6 +39,14 @@ class PlacedView:
         return Proposals(self.warp.boxes_in_source(boxes) if self.warp else boxes, scores)
 
 
+@dataclass(frozen=True)
+class Sight:
+    """A frame as the detector has encoded it, whatever the prompts. The whole frame comes first."""
+
+    views: Sequence[PlacedView]
+    features: Sequence[Any]
+
+
 def whole_view(rgb: Pixels, side_px: int) -> View:
     if not side_px:
         return View.whole(rgb)
@@ -44,21 +56,31 @@ def whole_view(rgb: Pixels, side_px: int) -> View:
     return View.whole(rgb, (columns * STEP_PX, rows * STEP_PX))
 
 
-def zoom_view(rgb: Pixels, centre_xy: tuple[float, float]) -> View:
-    """`centre_xy` is in shares of the frame; the view slides to stay inside it."""
+def zoom_view(rgb: Pixels, far_xy: tuple[float, float], share: float, config: ViewsConfig) -> View:
+    """`far_xy` is in shares of the frame; the view slides to stay inside it."""
     height, width = rgb.shape[:2]
-    view_w = round(ZOOM_WIDTH * width)
-    view_h = min(height, round(view_w * ZOOM_SIZE_WH[1] / ZOOM_SIZE_WH[0]))
-    left = min(max(round(centre_xy[0] * width - view_w / 2), 0), width - view_w)
-    top = min(max(round(centre_xy[1] * height - view_h / 2), 0), height - view_h)
-    return View(rgb, (left, top, left + view_w, top + view_h), ZOOM_SIZE_WH)
+    size_wh = config.zoom_width_px, config.zoom_height_px
+    scale = min(share * max(width, height) / size_wh[0], width / size_wh[0], height / size_wh[1])
+    view_w, view_h = (max(1, round(side * scale)) for side in size_wh)
+    left = min(max(round(far_xy[0] * width - view_w / 2), 0), width - view_w)
+    top = min(max(round(far_xy[1] * height - ABOVE_ROAD * view_h), 0), height - view_h)
+    return View(rgb, (left, top, left + view_w, top + view_h), size_wh)
 
 
-def plan_views(rgb: Pixels, config: ViewsConfig) -> list[PlacedView]:
+def plan_views(
+    rgb: Pixels, config: ViewsConfig, far_xy: tuple[float, float] | None = None
+) -> list[PlacedView]:
     """The whole frame comes first."""
-    views = [PlacedView(whole_view(rgb, config.side_px))]
-    if config.zoom:
-        views.append(PlacedView(zoom_view(rgb, (0.5, 0.4))))
-    warps = [mirrored(rgb)] if config.flip else []
-    warps += [turned(rgb, angle) for angle in config.rotations_deg]
+    x, y = far_xy or FAR_ROAD_XY
+
+    def looks(picture: Pixels, far_x: float, warp: Warped | None) -> list[PlacedView]:
+        shares = config.zoom_shares if config.zoom else []
+        zooms = [zoom_view(picture, (far_x, y), share, config) for share in shares]
+        return [PlacedView(view, warp) for view in (whole_view(picture, config.side_px), *zooms)]
+
+    views = looks(rgb, x, None)
+    if config.flip:
+        mirror = mirrored(rgb)
+        views += looks(mirror.rgb, 1 - x, mirror)
+    warps = [turned(rgb, angle) for angle in config.rotations_deg]
     return views + [PlacedView(whole_view(warp.rgb, config.side_px), warp) for warp in warps]

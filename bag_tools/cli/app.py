@@ -16,6 +16,7 @@ COMMANDS = [
     "eval",
     "compare",
     "sweep",
+    "fit",
     "export",
     "fetch",
     "doctor",

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
 from ovood_ros.config.node import NodeConfig
+from ovood_ros.config.road import RoadConfig
 from ovood_ros.config.section import Section
 from ovood_ros.config.vehicle import CameraConfig, HealthConfig, TrackingConfig
 from ovood_ros.detectors import DETECTORS
 from ovood_ros.errors import suggest
-from ovood_ros.prompts.parsing import parse_prompts
+from ovood_ros.prompts.parsing import MAX_PROMPT_CHARS, MAX_PROMPTS, parse_prompts
 
 MAX_CAMERAS = 16
 LIVE_KEYS = ("prompts", "threshold")
@@ -47,6 +48,12 @@ class ViewsConfig(Section):
     preprocessing."""
     zoom: bool = True
     """Also look closely at the far road."""
+    zoom_shares: list[Annotated[float, Field(ge=0.05, le=1)]] = Field([0.4], max_length=8)
+    """The width of each zoomed view, as a share of the frame's long side."""
+    zoom_width_px: int = Field(768, ge=64, le=2048, multiple_of=32)
+    """A zoomed view is resized to this width."""
+    zoom_height_px: int = Field(224, ge=64, le=2048, multiple_of=32)
+    """And to this height."""
     flip: bool = False
     """Also look at the mirror image (test-time augmentation)."""
     rotations_deg: list[float] = Field([], max_length=8)
@@ -66,11 +73,13 @@ class Config(CameraConfig):
     combine: Literal["max", "mean", "joint"] = "max"
     """`max`: the best prompt wins. `mean`: the paper's ensemble, a weighted mean over separate
     passes. `joint`: its baseline, all prompts in one pass."""
-    calibrate: bool = True
+    calibrate: bool = False
     """Put the scores of text prompts on the scale of the learned one, so that one threshold
     serves all. Off: the model's raw scores."""
-    road_users: list[str] = []
-    """What goes to `~/road_users`."""
+    road_users: list[Annotated[str, Field(min_length=1, max_length=MAX_PROMPT_CHARS)]] = Field(
+        [], max_length=MAX_PROMPTS
+    )
+    """What goes to `~/road_users`, and is no hazard unless it has fallen."""
     threshold: float = Field(0.05, ge=0, le=1)
     """The least score of a hazard."""
     rank_below_threshold: bool = True
@@ -115,6 +124,29 @@ class Config(CameraConfig):
         if stray := sorted(self.camera.keys() - set(self.cameras)):
             raise ValueError(f"camera.{stray[0]} is set, but '{stray[0]}' is not in cameras")
         return self
+
+    @model_validator(mode="after")
+    def _detector_has_the_features(self) -> Config:
+        if (feature := self.learned_feature) and not DETECTORS[self.detector.name].embeds:
+            raise ValueError(
+                f"{feature} needs an embedding for each box, which {self.detector.name} lacks; "
+                f"start from the preset '{self.detector.name}'"
+            )
+        return self
+
+    @property
+    def learned_feature(self) -> str:
+        """A setting that stands on a learned prompt's file, or "" if there is none."""
+        features = {
+            "a learned prompt": any(p.kind == "learned" for p in parse_prompts(self.prompts)),
+            "calibrate": self.calibrate,
+            "road.source 'learned'": any(road.source == "learned" for road in self.roads),
+        }
+        return next((name for name, used in features.items() if used), "")
+
+    @property
+    def roads(self) -> list[RoadConfig]:
+        return [camera.road for camera in (self, *self.camera.values())]
 
     def of_camera(self, name: str = "") -> CameraConfig:
         """The settings of a named camera, or without a name those of the only one."""

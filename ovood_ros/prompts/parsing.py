@@ -41,6 +41,8 @@ def parse_prompt(entry: str) -> Prompt:
         prompt = Prompt("text", " ".join(value.split()), weight)
     if not prompt.value:
         raise ValueError(f"the prompt '{entry}' is empty")
+    if prompt.kind == "learned" and weight < 0:
+        raise ValueError(f"'{entry}': only a text prompt can be background")
     return prompt
 
 

@@ -7,6 +7,9 @@ from ovood_ros.config.road import RoadConfig
 from ovood_ros.detections import Detections, Fate, Floats
 from ovood_ros.frames import Road
 
+ESTIMATE_TRUST = 0.5
+"""A road that is only estimated counts for less than one that is given."""
+
 
 def mean_inside(mask: Floats, boxes_xyxy: Floats, size_wh: tuple[int, int]) -> Floats:
     """The mask's mean over each box's part of the frame. The mask spans the frame."""
@@ -21,8 +24,8 @@ def mean_inside(mask: Floats, boxes_xyxy: Floats, size_wh: tuple[int, int]) -> F
     return means
 
 
-def footing(road: Road, boxes_xyxy: Floats, size_wh: tuple[int, int]) -> Floats:
-    """How much of a road there is below each box's lower edge, or beside it, in 0..1."""
+def road_around(road: Road, boxes_xyxy: Floats, size_wh: tuple[int, int]) -> Floats:
+    """(3, N) in 0..1: how much road there is below each box, left of its foot, and right of it."""
     x1, y1, x2, y2 = boxes_xyxy.T
     reach = np.maximum(0.25 * np.minimum(x2 - x1, y2 - y1), 0.01 * size_wh[0])
     patches = [
@@ -31,8 +34,9 @@ def footing(road: Road, boxes_xyxy: Floats, size_wh: tuple[int, int]) -> Floats:
         (x2, y2 - reach, x2 + reach, y2),
     ]
     boxes = np.concatenate([np.stack(patch, axis=1) for patch in patches])
-    best: Floats = mean_inside(road.probability, boxes, size_wh).reshape(3, -1).max(axis=0)
-    return best
+    around = mean_inside(road.probability, boxes, size_wh).reshape(3, -1)
+    around[0, y2 + reach / 2 > size_wh[1]] = 1  # Its foot is out of sight, right before the car.
+    return around
 
 
 def filter_by_road(
@@ -48,6 +52,7 @@ def filter_by_road(
     if config.rule == "area":
         share = mean_inside(road.probability, detections.boxes_xyxy, size_wh)
         return detections.scaled(share >= config.min_share, threshold, Fate.OFF_ROAD)
-    away = 1 - np.minimum(2 * footing(road, detections.boxes_xyxy, size_wh), 1)
-    factors = 1 - (1 - config.off_road_factor) * road.confidence * away
+    away = 1 - np.minimum(2 * road_around(road, detections.boxes_xyxy, size_wh).max(axis=0), 1)
+    trust = road.confidence * (ESTIMATE_TRUST if config.source == "learned" else 1)
+    factors = 1 - (1 - config.off_road_factor) * trust * away
     return detections.scaled(factors, threshold, Fate.OFF_ROAD)

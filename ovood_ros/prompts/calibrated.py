@@ -1,0 +1,168 @@
+"""Learned and text prompts on one scale, on which 0.5 is the chosen rate of false alarms.
+
+All patches are scored on the device. Only the best few of each view go to the host.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from ovood_ros.boxes import inside, nms
+from ovood_ros.config import Config
+from ovood_ros.detections import Detections, Floats
+from ovood_ros.detectors.protocol import EmbeddingDetector, Patches, Proposals
+from ovood_ros.merging import merge
+from ovood_ros.prompts.head import Batch, Cues, Head, stacked
+from ovood_ros.prompts.parsing import parse_prompts
+from ovood_ros.prompts.scorer import Findings
+from ovood_ros.runtime.lowering import graphed
+from ovood_ros.views import Sight
+
+BEST = 64
+"""Boxes kept of a view, for each of: the learned prompts, the text prompts, the road users."""
+ROAD_USER_SCORE = 0.5
+MIN_ROAD_USER_SCORE = 0.1
+"""A less certain road user does not even explain a hazard away."""
+SCORE, LABEL, SAY, BACKGROUND, SURE = range(4, 9)
+"""Columns after the box. `SURE` is how plainly a box shows a thing, road user beside it or not."""
+
+
+def text_offsets(head: Head, prompts: Tensor) -> Tensor:
+    """(P,) the logit above which a prompt seldom fires on ordinary things.
+
+    The bounds keep a word that no such patch resembles from firing on noise, and one that many
+    resemble, such as "car", from never firing.
+    """
+    patches = head.ordinary_patches
+    logits = (prompts @ patches[:, :-2].T + patches[:, -2]) * patches[:, -1]
+    return pad(logits, (0, 4), value=-4).topk(4).values[:, -1].clamp(max=-2)
+
+
+class CalibratedScorer:
+    def __init__(self, detector: EmbeddingDetector, config: Config, heads: Sequence[Head]) -> None:
+        """`heads`: one for each learned prompt, or else just one. The first estimates the road."""
+        prompts = parse_prompts(config.prompts)
+        learned = [p for p in prompts if p.kind == "learned"]
+        texts = [p for p in prompts if p.kind == "text" and p.weight > 0]
+        background = [p for p in prompts if p.weight < 0]
+        words = [p.value for p in (*texts, *background)] + sorted(config.road_users)
+        device = detector.runtime.device
+        self._config, self._heads = config, heads
+        self._counts = [len(texts), len(background), len(config.road_users)]
+        self._learned = len(learned)
+        self._labels = np.array([p.label for p in learned] + words, object)
+        self._words = detector.encode_prompts(words) if words else heads[0].vocabulary[:0]
+        self._offsets = text_offsets(heads[0], self._words[: len(texts)])
+        self._weights = torch.tensor([p.weight for p in (*learned, *texts)], device=device)
+        self._doubts = torch.tensor([-p.weight for p in background], device=device)
+        self._read = graphed(self._best_of, detector.runtime)
+
+    def road_maps(self, views: Sequence[Patches]) -> list[Floats]:
+        maps = (self._heads[0].road_map(v.hidden.unflatten(0, v.grid_hw)[None]) for v in views)
+        return [road[0, 0].cpu().numpy() for road in maps]
+
+    def find(self, sights: Sequence[Sight]) -> list[Findings | None]:
+        by_grid: dict[tuple[int, int], list[Patches]] = {}
+        for sight in sights:
+            for view in sight.features:
+                by_grid.setdefault(view.grid_hw, []).append(view)
+        # Everything is queued on the device before the first result is waited for.
+        queued = [self._read(*stacked(views)) for views in by_grid.values()]
+        read = {
+            id(view): parts
+            for views, outputs in zip(by_grid.values(), queued, strict=True)
+            for view, *parts in zip(views, *(out.cpu().numpy() for out in outputs), strict=True)
+        }
+        return [self._merged(sight, [read[id(v)] for v in sight.features]) for sight in sights]
+
+    def _best_of(self, *fields: Tensor) -> list[Tensor]:
+        """The best boxes (B, kinds, BEST, columns), road users last, and the road (B, h, w)."""
+        batch, config = Batch(*fields), self._config
+        roads = [head.road_map(batch.hidden) for head in self._heads]
+        cues = [head.cues(batch, road) for head, road in zip(self._heads, roads, strict=True)]
+        seen = cues[0]
+        texts, background, users = batch.logits(self._words).split(self._counts, dim=-1)
+        judged = [
+            head.judge(own, batch.embeddings)
+            for head, own in zip(self._heads[: self._learned], cues, strict=False)
+        ]
+        scores = [score[..., None] for score, _ in judged]
+        if self._counts[0]:
+            scores.append(self._text_scores(texts, seen))
+        weighted = torch.cat(scores, dim=-1) * self._weights
+        sure = (2 * seen.thing + 3).sigmoid()
+        kinds = []
+        if config.combine == "mean":
+            score, label = weighted.sum(-1) / self._weights.sum(), weighted.argmax(-1)
+            kinds.append([score, label, seen.top, self._kept(background, seen.thing), sure])
+        elif judged:
+            score, label = weighted[..., : self._learned].clamp(max=1).max(-1)
+            kinds.append([score, label, judged[0][1], self._kept(background, seen.thing), sure])
+        if config.combine != "mean" and self._counts[0]:
+            score, label = weighted[..., self._learned :].clamp(max=1).max(-1)
+            own = texts.amax(-1)
+            kept = self._kept(background, own)
+            kinds.append([score, label + self._learned, 2 * own, kept, torch.ones_like(own)])
+        if self._counts[2]:
+            own, label = users.max(-1)
+            score = (2 * torch.minimum(own + 3.5, own - seen.other)).sigmoid()
+            kinds.append([score, label + len(self._labels) - self._counts[2], 2 * own, sure, sure])
+        boxes = batch.boxes_xyxy.unbind(-1)
+        table = torch.stack([c for kind in kinds for c in (*boxes, *kind)], dim=-1)
+        table = table.unflatten(-1, (len(kinds), -1)).transpose(1, 2)
+        rows = table[..., SCORE].topk(min(BEST, table.shape[2])).indices
+        # The sum carries a NaN from any patch into the result, which the best rows alone might not.
+        best = table.take_along_dim(rows[..., None], dim=2) + 0 * table.sum(2, keepdim=True)
+        return [best, roads[0][:, 0]]
+
+    def _text_scores(self, logits: Tensor, cues: Cues) -> Tensor:
+        """High where a prompt is above its own offset, and no ordinary name is much better."""
+        if not self._config.calibrate:
+            return logits.sigmoid()
+        return (2 * (logits - torch.maximum(self._offsets, cues.ordinary[..., None] - 1))).sigmoid()
+
+    def _kept(self, background: Tensor, own: Tensor) -> Tensor:
+        """The share of a score that is left where a background prompt fits about as well."""
+        if not self._counts[1]:
+            return torch.ones_like(own)
+        doubt = (2 * (background - (own[..., None] - 1).clamp(min=-5))).sigmoid()
+        return 1 - (doubt * self._doubts).amax(-1).clamp(max=1)
+
+    def _merged(self, sight: Sight, views: Sequence[Any]) -> Findings | None:
+        tables = [table for table, _ in views]
+        if not all(np.isfinite(table).all() for table in tables):
+            return None
+        for view, table in zip(sight.views, tables, strict=True):
+            placed = view.in_source(Proposals(table[..., :4].clip(0, 1), table[..., SCORE]))
+            table[..., :4], table[..., SCORE] = placed.boxes_xyxy, placed.scores
+        kinds = list(np.concatenate(tables, axis=1))
+        users = (
+            self._one_each(kinds.pop(), MIN_ROAD_USER_SCORE) if self._counts[2] else kinds[0][:0]
+        )
+        # The parts of a thing look like hazards to the learned prompt, and only to it.
+        first = self._one_each(kinds[0], 0, whole=self._learned > 0)
+        found = np.concatenate([first, *(self._one_each(kind, 0) for kind in kinds[1:])])
+        if len(kinds) > 1:
+            found = found[nms(found[:, :4], found[:, SCORE], self._config.nms_iou)]
+        explained = (inside(found[:, :4], users[:, :4]) > 0.6) * users[:, SCORE]
+        return Findings(
+            self._detections(found),
+            found[:, BACKGROUND],
+            self._detections(users[users[:, SCORE] >= ROAD_USER_SCORE]),
+            explained.max(axis=1, initial=0) * (1 - found[:, SURE]),
+            road=views[0][1],
+        )
+
+    def _one_each(self, rows: Floats, least_score: float, whole: bool = False) -> Floats:
+        rows = rows[rows[:, SCORE] > least_score]
+        kept, boxes = merge(rows[:, :4], rows[:, SCORE], self._config.nms_iou, rows[:, SAY], whole)
+        rows = rows[kept]
+        rows[:, :4] = boxes
+        return rows
+
+    def _detections(self, rows: Floats) -> Detections:
+        return Detections.of(rows[:, :4], rows[:, SCORE], self._labels[rows[:, LABEL].astype(int)])
