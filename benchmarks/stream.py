@@ -14,6 +14,7 @@ from ovood_ros.stream import Stream
 from ovood_ros.tracking.ground import Calibration
 from ovood_ros.wire.images import decode_message
 
+ON_A_VEHICLE = {"mount.height_m": 1.5, "ignore": ["0,0.9 1,0.9 1,1 0,1"]}
 RANDOM = np.random.default_rng(0)
 # More pictures than a processor's cache holds, as from a camera.
 PICTURES = [RANDOM.integers(0, 255, (1080, 1920, 3), np.uint8) for _ in range(16)]
@@ -35,8 +36,7 @@ def boxes(count, good):
     return found.marked(scores < 0.5, Fate.BELOW_THRESHOLD)
 
 
-def stream_ms(hazards, users):
-    settings = {"mount.height_m": 1.5, "ignore": ["0,0.9 1,0.9 1,1 0,1"]}
+def stream_ms(hazards, users, settings):
     stream = Stream(load_config(settings=settings))
     stream.calibration = Calibration((1920, 1080), (1500, 1500), (960, 540), (-0.2, 0.05, 0, 0, 0))
     found = boxes(100, hazards), boxes(users, users)
@@ -59,7 +59,8 @@ def decode_ms(encoding, bytes_a_pixel):
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     for hazards, users in ((0, 0), (2, 5), (100, 50)):
-        print(f"{hazards} hazards, {users} road users: {stream_ms(hazards, users):.2f} ms")
+        plain, full = (stream_ms(hazards, users, settings) for settings in ({}, ON_A_VEHICLE))
+        print(f"{hazards} hazards, {users} road users: {plain:.2f} ms; on a vehicle {full:.2f} ms")
     for layout in {
         "rgb8": 3,
         "bgr8": 3,

@@ -1,5 +1,7 @@
 """One camera's state."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ovood_ros.config.schema import Config
@@ -30,7 +32,7 @@ class Stream:
         self._health_config, self._tracked = config.health, config.tracking.enabled and not still
         polygons = [parse_polygon(text) for text in self.camera.ignore if text]
         self._ignored = fill_polygons(polygons, MASK_SIZE_WH) if polygons else None
-        self._tracker = Tracker(config.tracking)
+        self._hazards, self._users = Tracker(config.tracking), Tracker(config.tracking)
         self.reset()
 
     def reset(self) -> None:
@@ -38,7 +40,8 @@ class Stream:
         self.far_road_xy: tuple[float, float] | None = None
         """Where the zoomed view goes next, in shares of the frame."""
         self._health = Health(self._health_config)
-        self._tracker.forget()
+        self._hazards.forget()
+        self._users.forget()
         self._stamp_ns: int | None = None
         self._elapsed_s: float | None = None
         self._blind = False
@@ -67,27 +70,32 @@ class Stream:
         self, frame: Frame, candidates: Detections, road_users: Detections, threshold: float
     ) -> tuple[Detections, Detections]:
         """Called once for each frame, last: ignore polygons, tracks, positions on the ground."""
-        # As one array, since a step costs much the same for few boxes as for many.
-        count = len(candidates)
-        found = self._rule_out(frame, Detections.concatenate([candidates, road_users]))
-        is_user = np.arange(len(found)) >= count
+        if self._ignored is not None or self._blind:
+            candidates = self._rule_out(frame, candidates).best_first()
+            road_users = self._rule_out(frame, road_users).with_fate(Fate.PUBLISHED)
         if self._tracked:
-            found = self._tracker.update(found, is_user, threshold, frame.size_wh, self._elapsed_s)
-        if self.calibration and self.camera.mount.height_m:
-            rows = np.flatnonzero((found.fates == Fate.PUBLISHED) | is_user)
-            if len(rows):
-                found.positions_m[rows], found.covariances_m2[rows] = locate(
-                    found.boxes_xyxy[rows], self.calibration, self.camera.mount, frame.size_wh
-                )
-        if self._ignored is None and not self._blind:
-            return found[:count], found[count:]
-        return found[:count].best_first(), found[is_user & (found.scores > 0)]
+            width_px = frame.size_wh[0]
+            candidates = self._hazards.update(candidates, threshold, width_px, self._elapsed_s)
+            # Against a threshold of 0, none of them waits for evidence.
+            road_users = self._users.update(road_users, 0, width_px, self._elapsed_s)
+        return self._located(frame, candidates), self._located(frame, road_users)
 
     def _rule_out(self, frame: Frame, found: Detections) -> Detections:
         if self._blind:  # Asked about nothing at all, detectors still answer with a box.
-            empty = featureless(frame.rgb, found.boxes_xyxy)
-            found = found.scaled(~empty, 0, Fate.BACKGROUND)
-        if self._ignored is not None:
+            found = found.scaled(~featureless(frame.rgb, found.boxes_xyxy), 0, Fate.BACKGROUND)
+        if self._ignored is not None and len(found):
             share = mean_inside(self._ignored, found.boxes_xyxy, frame.size_wh)
             found = found.scaled(share <= IGNORED_SHARE, 0, Fate.IGNORED)
         return found
+
+    def _located(self, frame: Frame, found: Detections) -> Detections:
+        mount = self.camera.mount
+        if not (self.calibration and mount.height_m):
+            return found
+        if not len(rows := np.flatnonzero(found.fates == Fate.PUBLISHED)):
+            return found
+        positions_m, covariances_m2 = found.positions_m.copy(), found.covariances_m2.copy()
+        positions_m[rows], covariances_m2[rows] = locate(
+            found.boxes_xyxy[rows], self.calibration, mount, frame.size_wh
+        )
+        return replace(found, positions_m=positions_m, covariances_m2=covariances_m2)

@@ -83,8 +83,8 @@ def test_the_bonnet_is_ignored_but_not_what_stands_in_front_of_it():
 def test_a_road_user_has_a_track_of_its_own():
     stream = Stream(blob_config(TRACKED))
     follow(stream, users=[BOX])
-    found, users = follow(stream, [BOX], [BOX])
-    assert (found.track_ids.tolist(), users.track_ids.tolist()) == ([2], [1])
+    found, users = follow(stream, [(0, 0, 9, 9), BOX], [BOX])
+    assert (found.track_ids.tolist(), users.track_ids.tolist()) == ([1, 2], [1])
 
 
 def test_a_blank_frame_yields_no_box_but_what_really_shows():

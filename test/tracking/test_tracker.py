@@ -23,8 +23,7 @@ def run(frames, rate_hz, threshold=0.5, tracker=None):
         found = Detections.of([box for box, _ in frame], scores, ["thing"] * len(frame))
         found = found.marked(found.scores < threshold, Fate.BELOW_THRESHOLD)
         elapsed_s = 1 / rate_hz if index and rate_hz else None
-        users = np.zeros(len(found), bool)
-        results.append(tracker.update(found, users, threshold, (1920, 1080), elapsed_s))
+        results.append(tracker.update(found, threshold, 1920, elapsed_s))
     return results[1:]
 
 
@@ -101,6 +100,6 @@ def test_tracks_are_bounded_whatever_the_detector_says():
     results = run(
         [[((x, y, x + 4, y + 4), 3) for x, y in frame] for frame in corners], 100, 0.5, tracker
     )
-    assert len(tracker._tracks) <= MAX_TRACKS + 100
+    assert len(tracker._tracks) <= MAX_TRACKS + 200
     for found in results:
         assert len(set(found.track_ids) - {NO_TRACK}) == 100

@@ -1,0 +1,183 @@
+"""The tracker's compiled loops: in NumPy, their many small steps took as long as a GPU's frame.
+
+Tracks and boxes are records of `tracker.TRACK`. Everything is in one file, since numba's cache
+does not notice a change in another.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ovood_ros.detections import Fate
+from ovood_ros.runtime.compiled import compiled
+
+PUBLISHED, BELOW_THRESHOLD, UNCONFIRMED = map(
+    int, (Fate.PUBLISHED, Fate.BELOW_THRESHOLD, Fate.UNCONFIRMED)
+)
+CENTRE_SIGMA = 0.25
+"""Of a detector's box, in sizes of the box."""
+SIZE_SIGMA = 0.25
+"""Of the log of a side."""
+TURN_SIGMA = 0.08
+"""Frame widths a second by which the camera's turning moves everything."""
+DRIFT_SIGMA = 1.0
+"""Sizes of the box a second by which an object strays from its course."""
+GATE = 12.0
+"""In squared sigmas."""
+UNPUBLISHED_COST = 3.0
+SMOOTHING_S = 0.2
+PART_SHARE = 0.6
+"""Of the smaller box: a weak box that overlaps a better one by this much shows the same object."""
+EVIDENCE_S = 0.5
+"""Evidence is the mean, over about this long, of the log odds by which a score clears the weak
+margin; a frame without the object counts 0. So it does not depend on the frame rate."""
+ENOUGH = 0.4
+"""Times the weak margin, or 1 if that is more: a quarter of a second at the threshold."""
+UNPUBLISHED_MEMORY_S = 0.3
+"""Beyond one frame. With more, flickers far apart in time would add up."""
+
+
+@compiled
+def _age(tracks: Any, step_s: float, memory_s: float) -> int:
+    """Moves the tracks that live on to the front, and counts them."""
+    count = 0
+    for track in tracks:
+        track.age_s += step_s
+        track.evidence *= math.exp(-step_s / EVIDENCE_S)
+        if track.age_s <= memory_s and (track.id or track.age_s <= step_s + UNPUBLISHED_MEMORY_S):
+            tracks[count] = track
+            count += 1
+    return count
+
+
+@compiled
+def _is_part(boxes: Any, margins: Any, row: int) -> bool:
+    a = boxes[row]
+    for other in range(len(boxes)):
+        if margins[other] > margins[row]:
+            b = boxes[other]
+            width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
+            smaller = min((a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1]))
+            if width > 0 and width * height > PART_SHARE * smaller:
+                return True
+    return False
+
+
+@compiled
+def _measure(boxes_xyxy: Any, margins: Any, weak_margin: float, width_px: int, seen: Any) -> int:
+    """Makes a new track in `seen` of each box that counts, and counts them."""
+    count = 0
+    for row in range(len(margins)):
+        margin = margins[row]
+        if margin >= 0 or (margin >= -weak_margin and not _is_part(boxes_xyxy, margins, row)):
+            x1, y1, x2, y2 = boxes_xyxy[row]
+            new = seen[count]
+            new.row, new.margin = row, margin
+            new.x, new.y = (x1 + x2) / 2 / width_px, (y1 + y2) / 2 / width_px
+            new.log_width = math.log(max((x2 - x1) / width_px, 1e-3))
+            new.log_height = math.log(max((y2 - y1) / width_px, 1e-3))
+            new.speed_x = new.speed_y = new.approach = new.age_s = new.evidence = 0
+            new.hits = new.id = 0
+            count += 1
+    return count
+
+
+@compiled
+def _costs(track: Any, seen: Any, costs: Any) -> None:
+    # What keeps its speed in the world grows, and speeds up in the picture, as 1 / distance.
+    growth = 1 / min(max(1 - track.approach * track.age_s, 0.4), 2)
+    x = track.x + track.speed_x * track.age_s * growth
+    y = track.y + track.speed_y * track.age_s * growth
+    log_width, log_height = track.log_width + math.log(growth), track.log_height + math.log(growth)
+    size = math.exp((log_width + log_height) / 2)
+    doubt_s = min(track.age_s, 0.5) * (1 if track.hits > 1 else 2)
+    centre_sigma = CENTRE_SIGMA * size + (TURN_SIGMA + DRIFT_SIGMA * size) * doubt_s
+    size_sigma = SIZE_SIGMA + 0.3 * doubt_s
+    # Without the log, a vague track would be nearer to every box than a sure one.
+    handicap = 2 * math.log(centre_sigma / size) + (0 if track.id else UNPUBLISHED_COST)
+    for index in range(len(seen)):
+        box = seen[index]
+        moved = ((box.x - x) ** 2 + (box.y - y) ** 2) / centre_sigma**2
+        grown = (box.log_width - log_width) ** 2 + (box.log_height - log_height) ** 2
+        distance = moved + grown / size_sigma**2
+        costs[index] = distance + handicap - min(box.margin, 2) if distance < GATE else np.inf
+
+
+@compiled
+def _cheapest(costs: Any) -> int:
+    best = 0
+    for index in range(len(costs)):
+        if costs[index] < costs[best]:
+            best = index
+    return best
+
+
+@compiled
+def _inherit(box: Any, track: Any) -> None:
+    growth = math.exp((box.log_width - track.log_width + box.log_height - track.log_height) / 2)
+    trust = track.age_s / (track.age_s + SMOOTHING_S * (1 if track.hits > 1 else 0.25))
+    rate = trust / track.age_s
+    box.speed_x = (1 - trust) * track.speed_x + rate * (box.x - track.x) * growth
+    box.speed_y = (1 - trust) * track.speed_y + rate * (box.y - track.y) * growth
+    box.approach = (1 - trust) * track.approach + rate * (growth - 1)
+    box.hits, box.evidence, box.id = track.hits, track.evidence, track.id
+    track.age_s = np.inf
+
+
+@compiled
+def _match(tracks: Any, seen: Any) -> None:
+    """A box that continues a track takes its place.
+
+    The cheapest pair goes first: a track and a box pair up once each is the other's best.
+    """
+    costs = np.empty((len(tracks), len(seen)))
+    for row in range(len(tracks)):
+        _costs(tracks[row], seen, costs[row])
+    paired = len(seen) > 0
+    while paired:
+        paired = False
+        for row in range(len(tracks)):
+            if tracks[row].age_s < np.inf:
+                column = _cheapest(costs[row])
+                if costs[row, column] < np.inf and _cheapest(costs[:, column]) == row:
+                    _inherit(seen[column], tracks[row])
+                    costs[row] = costs[:, column] = np.inf
+                    paired = True
+
+
+@compiled
+def _log_odds(score: float) -> float:
+    """A margin in these means the same at a threshold of 0.02 as at 0.5."""
+    return math.log(max(score, 1e-9) / max(1 - score, 1e-9))
+
+
+@compiled
+def step(
+    tracks: Any, count: int, last_id: int, found: Any, width_px: int, step_s: float, rules: Any
+) -> tuple[int, int]:
+    """One frame. `tracks` has room behind its first `count`; returns the new count and last id.
+
+    `found` is boxes, scores, fates and ids, of which the last two are written.
+    """
+    boxes_xyxy, scores, fates, ids = found
+    threshold, weak_margin, sure_margin, memory_s = rules
+    margins = np.empty(len(scores))
+    for row in range(len(scores)):
+        counts = scores[row] > 0 and fates[row] in (PUBLISHED, BELOW_THRESHOLD)
+        margins[row] = _log_odds(float(scores[row])) - _log_odds(threshold) if counts else -np.inf
+    count = _age(tracks[:count], step_s, memory_s)
+    seen = tracks[count:]
+    seen = seen[: _measure(boxes_xyxy, margins, weak_margin, width_px, seen)]
+    _match(tracks[:count], seen)
+    for track in seen:
+        track.hits += 1
+        track.evidence += (1 - math.exp(-step_s / EVIDENCE_S)) * (track.margin + weak_margin)
+        proven = track.hits > 1 and track.evidence >= ENOUGH * max(weak_margin, 1)
+        if not track.id and (proven or track.margin >= sure_margin):
+            track.id = last_id = last_id + 1
+        if track.id:
+            fates[track.row], ids[track.row] = PUBLISHED, track.id
+        elif fates[track.row] == PUBLISHED:
+            fates[track.row] = UNCONFIRMED
+    return _age(tracks[: count + len(seen)], 0.0, memory_s), last_id
