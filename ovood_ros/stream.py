@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ovood_ros.config.schema import Config
-from ovood_ros.detections import Detections, Fate
+from ovood_ros.config.vehicle import MountConfig
+from ovood_ros.detections import Detections, Fate, Floats
 from ovood_ros.frames import Fault, Frame, Notice, Road
 from ovood_ros.health import Health, featureless
 from ovood_ros.polygons import fill_polygons, parse_polygon
@@ -17,6 +19,9 @@ from ovood_ros.tracking.tracker import Tracker
 RESTART_S = 0.5
 """A stamp that goes back by more than this starts a new sequence; by less, it is only odd."""
 IGNORED_SHARE = 0.5
+
+Parts = tuple[Detections, Detections]
+"""Hazard candidates and road users. A step takes both, as it costs the same for more boxes."""
 
 
 class Stream:
@@ -68,34 +73,46 @@ class Stream:
 
     def follow(
         self, frame: Frame, candidates: Detections, road_users: Detections, threshold: float
-    ) -> tuple[Detections, Detections]:
+    ) -> Parts:
         """Called once for each frame, last: ignore polygons, tracks, positions on the ground."""
-        if self._ignored is not None or self._blind:
-            candidates = self._rule_out(frame, candidates).best_first()
-            road_users = self._rule_out(frame, road_users).with_fate(Fate.PUBLISHED)
+        parts = candidates, road_users
+        if self._blind:  # Asked about nothing at all, detectors still answer with a box.
+            parts = _without(parts, featureless(frame.rgb, _boxes(parts)), Fate.BACKGROUND)
+        if self._ignored is not None:
+            share = mean_inside(self._ignored, _boxes(parts), frame.size_wh)
+            parts = _without(parts, share > IGNORED_SHARE, Fate.IGNORED)
         if self._tracked:
             width_px = frame.size_wh[0]
-            candidates = self._hazards.update(candidates, threshold, width_px, self._elapsed_s)
-            # Against a threshold of 0, none of them waits for evidence.
-            road_users = self._users.update(road_users, 0, width_px, self._elapsed_s)
-        return self._located(frame, candidates), self._located(frame, road_users)
+            parts = (
+                self._hazards.update(parts[0], threshold, width_px, self._elapsed_s),
+                self._users.update(parts[1], 0, width_px, self._elapsed_s),  # None has to wait.
+            )
+        if self.calibration and self.camera.mount.height_m:
+            parts = _located(parts, self.calibration, self.camera.mount, frame.size_wh)
+        return parts
 
-    def _rule_out(self, frame: Frame, found: Detections) -> Detections:
-        if self._blind:  # Asked about nothing at all, detectors still answer with a box.
-            found = found.scaled(~featureless(frame.rgb, found.boxes_xyxy), 0, Fate.BACKGROUND)
-        if self._ignored is not None and len(found):
-            share = mean_inside(self._ignored, found.boxes_xyxy, frame.size_wh)
-            found = found.scaled(share <= IGNORED_SHARE, 0, Fate.IGNORED)
-        return found
 
-    def _located(self, frame: Frame, found: Detections) -> Detections:
-        mount = self.camera.mount
-        if not (self.calibration and mount.height_m):
-            return found
-        if not len(rows := np.flatnonzero(found.fates == Fate.PUBLISHED)):
-            return found
-        positions_m, covariances_m2 = found.positions_m.copy(), found.covariances_m2.copy()
-        positions_m[rows], covariances_m2[rows] = locate(
-            found.boxes_xyxy[rows], self.calibration, mount, frame.size_wh
-        )
-        return replace(found, positions_m=positions_m, covariances_m2=covariances_m2)
+def _boxes(parts: Parts) -> Floats:
+    return np.concatenate([part.boxes_xyxy for part in parts])
+
+
+def _without(parts: Parts, rows: NDArray[np.bool_], fate: Fate) -> Parts:
+    if not rows.any():
+        return parts
+    (candidates, users), count = parts, len(parts[0])
+    return candidates.scaled(~rows[:count], 0, fate).best_first(), users[~rows[count:]]
+
+
+def _located(
+    parts: Parts, calibration: Calibration, mount: MountConfig, size_wh: tuple[int, int]
+) -> Parts:
+    rows = np.concatenate([part.fates for part in parts]) == Fate.PUBLISHED
+    if not rows.any():
+        return parts
+    points, spreads = (np.full((len(rows), *shape), np.nan, np.float32) for shape in ([3], [3, 3]))
+    points[rows], spreads[rows] = locate(_boxes(parts)[rows], calibration, mount, size_wh)
+    count = len(parts[0])
+    return (
+        replace(parts[0], positions_m=points[:count], covariances_m2=spreads[:count]),
+        replace(parts[1], positions_m=points[count:], covariances_m2=spreads[count:]),
+    )
