@@ -23,7 +23,7 @@ from ovood_ros.prompts.scorer import Findings, Scorer
 from ovood_ros.road.estimate import estimated_road, far_end
 from ovood_ros.road.filter import filter_by_road
 from ovood_ros.road.sources import prompted_road
-from ovood_ros.road_users import explain_away, fallen, with_fallen
+from ovood_ros.road_users import fallen, with_fallen
 from ovood_ros.runtime.check import probe_picture, start_checked
 from ovood_ros.runtime.device import choose_runtime
 from ovood_ros.stopwatch import Stopwatch
@@ -106,7 +106,7 @@ class Pipeline:
         watch.lap("road")
         found = seen.candidates.marked(seen.candidates.scores < threshold, Fate.BELOW_THRESHOLD)
         found = found.scaled(seen.background, threshold, Fate.BACKGROUND)
-        found = explain_away(found, seen.road_user_share, threshold)
+        found = found.scaled(seen.unexplained, threshold, Fate.ROAD_USER)
         found = filter_by_road(found, road, frame.size_wh, stream.camera.road, threshold)
         down = fallen(seen.road_users, road, frame.size_wh)
         found = with_fallen(found, down[down.scores >= threshold], config.nms_iou)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ovood_ros.boxes import inside, intersections, nms
-from ovood_ros.detections import Detections, Fate, Floats
+from ovood_ros.detections import Detections
 from ovood_ros.frames import Road
 from ovood_ros.road.filter import road_around
 
@@ -15,11 +15,8 @@ CYCLES = frozenset({"bicycle", "bike", "motorcycle", "motorbike", "scooter"})
 LYING_ASPECT = 1.4
 """Width over height."""
 MIN_ROAD = 0.6
-
-
-def explain_away(found: Detections, share: Floats, threshold: float) -> Detections:
-    """Score down what is a road user or a part of one. Nothing is erased."""
-    return found.scaled(1 - 0.9 * share, threshold, Fate.ROAD_USER)
+MIN_CYCLE_SCORE = 0.75
+"""The bicycles painted on cycle lanes score less."""
 
 
 def fallen(users: Detections, road: Road | None, size_wh: tuple[int, int]) -> Detections:
@@ -27,7 +24,11 @@ def fallen(users: Detections, road: Road | None, size_wh: tuple[int, int]) -> De
     boxes = users.boxes_xyxy
     wide = boxes[:, 2] - boxes[:, 0] > LYING_ASPECT * (boxes[:, 3] - boxes[:, 1])
     names = [label.lower() for label in users.labels]
-    rows = [row for row in np.flatnonzero(wide) if names[row] in PEOPLE | CYCLES]
+    rows = [
+        row
+        for row in np.flatnonzero(wide)
+        if names[row] in PEOPLE or (names[row] in CYCLES and users.scores[row] >= MIN_CYCLE_SCORE)
+    ]
     if not rows:
         return users[:0]
     upright = boxes[~wide & np.array([name in RIDERS for name in names])]

@@ -68,23 +68,24 @@ class Config(CameraConfig):
     """`auto` follows the processor's features. Boxes are always computed in float32."""
     fast: bool = True
     """Use CUDA graphs, fused kernels and reduced precision, if they pass the warm-up check."""
-    prompts: list[str] = ["animals", "objects on road"]
+    prompts: list[str] = ["learned:default"]
     """Entries `[learned:]VALUE[:WEIGHT]`; a negative weight marks background."""
     combine: Literal["max", "mean", "joint"] = "max"
     """`max`: the best prompt wins. `mean`: the paper's ensemble, a weighted mean over separate
     passes. `joint`: its baseline, all prompts in one pass."""
-    calibrate: bool = False
+    calibrate: bool = True
     """Put the scores of text prompts on the scale of the learned one, so that one threshold
     serves all. Off: the model's raw scores."""
     road_users: list[Annotated[str, Field(min_length=1, max_length=MAX_PROMPT_CHARS)]] = Field(
-        [], max_length=MAX_PROMPTS
+        ["car", "van", "truck", "bus", "motorcycle", "bicycle", "person", "cyclist"],
+        max_length=MAX_PROMPTS,
     )
     """What goes to `~/road_users`, and is no hazard unless it has fallen."""
-    threshold: float = Field(0.05, ge=0, le=1)
+    threshold: float = Field(0.5, ge=0, le=1)
     """The least score of a hazard."""
     rank_below_threshold: bool = True
     """Candidates under the threshold count towards AP. The paper leaves them out."""
-    nms_iou: float = Field(0.3, gt=0, le=1)
+    nms_iou: float = Field(0.4, gt=0, le=1)
     """Boxes that overlap by more than this are one object."""
     views: ViewsConfig = ViewsConfig()
     tracking: TrackingConfig = TrackingConfig()

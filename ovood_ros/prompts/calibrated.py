@@ -27,8 +27,10 @@ BEST = 64
 ROAD_USER_SCORE = 0.5
 MIN_ROAD_USER_SCORE = 0.1
 """A less certain road user does not even explain a hazard away."""
-SCORE, LABEL, SAY, BACKGROUND, SURE = range(4, 9)
-"""Columns after the box. `SURE` is how plainly a box shows a thing, road user beside it or not."""
+MAX_EXPLAINED = 0.48
+"""Under a half, so that a sure hazard stays one inside a road user's box, unless it is a part."""
+SCORE, LABEL, SAY, BACKGROUND, EXPLICABLE = range(4, 9)
+"""Columns after the box. `EXPLICABLE` is the share of the score that a road user can take."""
 
 
 def text_offsets(head: Head, prompts: Tensor) -> Tensor:
@@ -94,23 +96,28 @@ class CalibratedScorer:
         if self._counts[0]:
             scores.append(self._text_scores(texts, seen))
         weighted = torch.cat(scores, dim=-1) * self._weights
-        sure = (2 * seen.thing + 3).sigmoid()
+        explicable = torch.maximum(
+            MAX_EXPLAINED * (-2 * seen.thing - 3).sigmoid(),
+            0.9 * (2 * (seen.part - seen.thing.clamp(min=-4)) + 2).sigmoid(),
+        )
         kinds = []
         if config.combine == "mean":
             score, label = weighted.sum(-1) / self._weights.sum(), weighted.argmax(-1)
-            kinds.append([score, label, seen.top, self._kept(background, seen.thing), sure])
+            kinds.append([score, label, seen.top, self._kept(background, seen.thing), explicable])
         elif judged:
             score, label = weighted[..., : self._learned].clamp(max=1).max(-1)
-            kinds.append([score, label, judged[0][1], self._kept(background, seen.thing), sure])
+            kinds.append(
+                [score, label, judged[0][1], self._kept(background, seen.thing), explicable]
+            )
         if config.combine != "mean" and self._counts[0]:
             score, label = weighted[..., self._learned :].clamp(max=1).max(-1)
             own = texts.amax(-1)
             kept = self._kept(background, own)
-            kinds.append([score, label + self._learned, 2 * own, kept, torch.ones_like(own)])
+            kinds.append([score, label + self._learned, 2 * own, kept, 0 * own])
         if self._counts[2]:
             own, label = users.max(-1)
-            score = (2 * torch.minimum(own + 3.5, own - seen.other)).sigmoid()
-            kinds.append([score, label + len(self._labels) - self._counts[2], 2 * own, sure, sure])
+            score = (2 * torch.minimum(own + 3.5, own - seen.other - 0.2) - 2 * seen.flat).sigmoid()
+            kinds.append([score, label + len(self._labels) - self._counts[2], 2 * own, own, own])
         boxes = batch.boxes_xyxy.unbind(-1)
         table = torch.stack([c for kind in kinds for c in (*boxes, *kind)], dim=-1)
         table = table.unflatten(-1, (len(kinds), -1)).transpose(1, 2)
@@ -153,7 +160,7 @@ class CalibratedScorer:
             self._detections(found),
             found[:, BACKGROUND],
             self._detections(users[users[:, SCORE] >= ROAD_USER_SCORE]),
-            explained.max(axis=1, initial=0) * (1 - found[:, SURE]),
+            1 - explained.max(axis=1, initial=0) * found[:, EXPLICABLE],
             road=views[0][1],
         )
 

@@ -78,7 +78,11 @@ class Cues:
     """The logit of the best name of something in an ordinary street."""
     other: Tensor
     """The best logit of all that is no road user."""
+    part: Tensor
+    """That of the best name of a road user's part. A wheel is ordinary only on a car."""
     top: Tensor
+    flat: Tensor
+    """In 0..1: the box is large, and its middle is road. Small things do not show in the map."""
     enclosure: Tensor
     """How much road is below the box, on both sides of it and above it: 0 for all, else less."""
 
@@ -153,11 +157,14 @@ class Head(nn.Module):
             batch.logit_scale[..., None].clamp(min=1e-3).log(),
             batch.logit_shift[..., None],
         ]
+        still = groups[..., 4:7].amax(-1)
         return Cues(
             torch.cat(values, dim=-1),
             thing=groups[..., 0],
-            ordinary=groups[..., 1:7].amax(-1),
-            other=torch.maximum(groups[..., 0], groups[..., 4:7].amax(-1)),
+            ordinary=torch.maximum(groups[..., 1:3].amax(-1), still),
+            part=groups[..., 3],
+            flat=probed[..., 6] * (in_patches.prod(-1) / 4 - 1).clamp(0, 1),
+            other=torch.maximum(groups[..., 0], still),
             top=top[..., 0],
             enclosure=(2 * below + beside + 0.7 * probed[..., 5:6] - 3.7)[..., 0],
         )
@@ -175,6 +182,7 @@ class Head(nn.Module):
         # Rural training frames teach too little respect for names and for the road's edge.
         fitted = fitted + lead.clamp(-4, 0) + 0.1 * (cues.thing + 4) + cues.enclosure
         named = 2 * torch.minimum(cues.thing + 3.5, lead - 0.5) + 0.3 * fitted.clamp(max=0)
+        named = named - 3 * cues.flat
         hazard, tight = logsigmoid(torch.logaddexp(fitted, named)), logsigmoid(tight)
         odds = (hazard + 0.2 * tight).exp().logit(eps=1e-6)
         return (1.5 * odds - self.offset).sigmoid(), hazard + 3 * tight + cues.top

@@ -13,6 +13,10 @@ from ovood_ros.prompts.parsing import Prompt, parse_prompts
 from ovood_ros.prompts.scorer import Findings
 from ovood_ros.views import Sight
 
+ROAD_USER_LEAD = 0.8
+"""A box is a road user if it scores at least this share of its hazard score as one."""
+ROAD_USER_FACTOR = 0.1
+
 
 class _Question:
     """Some prompts, encoded, and the way to combine them."""
@@ -43,14 +47,12 @@ class _Question:
         return found[kept[found.scores[kept] > 0]]
 
 
-def _share_of(rivals: Detections, found: Detections) -> Floats:
-    """For each box, the part of the summed score that a rival at the same place holds."""
+def _rival_scores(found: Detections, rivals: Detections) -> Floats:
+    """For each box, the score of the rival at the same place, or 0."""
     if not len(rivals):
         return np.zeros(len(found), np.float32)
     rows, overlaps = best_overlaps(found.boxes_xyxy, rivals.boxes_xyxy)
-    scores = rivals.scores[rows] * (overlaps >= PAIR_IOU)
-    share: Floats = scores / (scores + found.scores)
-    return share
+    return rivals.scores[rows] * (overlaps >= PAIR_IOU)
 
 
 class RawScorer:
@@ -72,4 +74,6 @@ class RawScorer:
         if found is None or background is None or users is None:
             return None
         users = users[users.scores >= self._threshold]
-        return Findings(found, 1 - _share_of(background, found), users, _share_of(users, found))
+        kept = found.scores / (found.scores + _rival_scores(found, background))
+        is_user = _rival_scores(found, users) >= ROAD_USER_LEAD * found.scores
+        return Findings(found, kept, users, np.where(is_user, ROAD_USER_FACTOR, 1))

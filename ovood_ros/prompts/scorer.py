@@ -16,8 +16,8 @@ class Findings:
     background: Floats
     """(N,) the factor on each candidate's score that the background prompts ask for."""
     road_users: Detections
-    road_user_share: Floats
-    """(N,) in 0..1: how surely a candidate is no more than a road user, or a part of one."""
+    unexplained: Floats
+    """(N,) the factor on the score of a candidate that may be a road user, or a part of one."""
     road: Floats | None = None
     """The learned estimate, as in `Road.probability`."""
 
