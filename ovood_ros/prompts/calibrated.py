@@ -98,7 +98,7 @@ class CalibratedScorer:
         weighted = torch.cat(scores, dim=-1) * self._weights
         explicable = torch.maximum(
             MAX_EXPLAINED * (-2 * seen.thing - 3).sigmoid(),
-            0.9 * (2 * (seen.part - seen.thing.clamp(min=-4)) + 2).sigmoid(),
+            0.9 * (2 * (seen.part - seen.thing.clamp(min=-4)) + 2.5).sigmoid(),
         )
         kinds = []
         if config.combine == "mean":
