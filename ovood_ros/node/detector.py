@@ -49,7 +49,11 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
     ) -> None:
         """`stop` ends the node, which sets it itself, with `failure`, when it cannot go on."""
         super().__init__(NODE_NAME)
-        self.config = read_config(self)
+        try:
+            self.config = read_config(self)
+        except OvoodError:
+            self.destroy_node()
+            raise
         self.failure = self.refusal = ""
         """Why the node gave up, and why it could not be configured."""
         self._stop, self._detector = stop, detector
@@ -206,11 +210,13 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         except Exception as error:
             self._crash(error)
 
-    def finish(self, timeout_s: float) -> bool:
-        """After `stop`: whether the threads came to rest, so that the node can be destroyed."""
+    def finish(self, timeout_s: float) -> None:
+        """After `stop`: let the frame in hand end, if it does so in time, and leave the graph."""
         self._monitor.join()
-        if not self._worker.drain(timeout_s):
-            return False
-        for lane in self._server.lanes if self._server else ():
-            lane.outputs.close()
-        return True
+        self._worker.drain(timeout_s)
+        self.destroy_node()
+
+    def destroy_node(self) -> None:
+        """rclpy forgets the state machine, whose shared memory would then outlive the process."""
+        super().destroy_node()
+        self._state_machine.destroy_when_not_in_use()

@@ -59,10 +59,8 @@ def _run(stop: threading.Event, detector: Detector | None) -> int:
     while not (refused or stop.is_set()):
         executor.spin_once()  # The node's timer ends every wait.
     stop.set()
-    if node.finish(FINISH_S):
-        executor.shutdown()
-        node.destroy_node()
-        rclpy.shutdown()
+    executor.shutdown()
+    node.finish(FINISH_S)
     if refused:
         raise ConfigError(node.refusal)
     if node.failure:
@@ -82,6 +80,7 @@ def main(detector: Detector | None = None) -> NoReturn:
     except OvoodError as error:
         print(f"error: {error}", file=sys.stderr)
         code = EXIT_REFUSED
+    rclpy.try_shutdown()
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(code)  # A normal exit would wait for a model that hangs.

@@ -41,6 +41,7 @@ def time_node(
     keep_large_blocks()
     with Session() as session:
         from ovood_ros.node.inlet import newest_only
+        from ovood_ros.node.outputs import TOPICS
 
         session.start(one_camera(config, "", frames[0].shape[1::-1]), command)
         node, ages_ms, statuses = session.node, {}, list[Any]()
@@ -49,11 +50,9 @@ def time_node(
             stamp = stamp_ns(message.header)
             ages_ms[stamp] = (time.time_ns() - stamp) / 1e6
 
-        for kind, topic, callback in (
-            ("vision_msgs/msg/Detection2DArray", "hazards", received),
-            ("ovood_ros/msg/FrameStatus", "frame_status", statuses.append),
-        ):
-            node.create_subscription(ROS_TYPES[kind], f"{NODE_NAME}/{topic}", callback, 10)
+        for topic, callback in ("hazards", received), ("frame_status", statuses.append):
+            kind, qos = TOPICS[topic]
+            node.create_subscription(ROS_TYPES[kind], f"{NODE_NAME}/{topic}", callback, qos)
         images = [image_message(ROS_TYPES, make_header(ROS_TYPES, 0, ""), rgb) for rgb in frames]
         publisher = node.create_publisher(type(images[0]), "image", newest_only(latched=True))
         session.describe()

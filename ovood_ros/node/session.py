@@ -25,6 +25,7 @@ COMMAND = (sys.executable, "-m", "ovood_ros.node.main")
 START_S = 1800.0
 """A first start may download weights."""
 STOP_S = 10.0
+ASK_AGAIN_S = 2.0
 
 
 def one_camera(config: Config, camera: str, size_wh: tuple[int, int]) -> dict[str, Any]:
@@ -134,14 +135,20 @@ class Session(ExitStack):
                 raise OvoodError(f"no {what} from the node within {timeout_s:g} s")
             self.spin(0.05)
 
-    def call(self, client: Any, request: Any, timeout_s: float = START_S) -> Any:
-        self.wait(client.service_is_ready, "service", timeout_s)
-        future = client.call_async(request)
-        self.wait(future.done, "reply", timeout_s)
-        return future.result()
-
     def describe(self) -> dict[str, Any]:
         """The pipeline's facts. The node answers after start-up, and after what it has received."""
-        reply = self.call(self._describe, self._describe.srv_type.Request())
-        facts: dict[str, Any] = json.loads(reply.message)
+        client, futures, due_s = self._describe, list[Any](), 0.0
+
+        def answered() -> Any:
+            # A reply is lost if the node sends it before it has discovered the client: ask again.
+            nonlocal due_s
+            if replies := [future.result() for future in futures if future.done()]:
+                return replies[0]
+            if time.monotonic() > due_s and client.service_is_ready():
+                futures.append(client.call_async(client.srv_type.Request()))
+                due_s = time.monotonic() + ASK_AGAIN_S
+            return None
+
+        self.wait(answered, "description", START_S)
+        facts: dict[str, Any] = json.loads(answered().message)
         return facts

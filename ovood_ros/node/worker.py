@@ -39,6 +39,5 @@ class Worker:
         if error := future.exception():
             self._crash(error)
 
-    def drain(self, timeout_s: float) -> bool:
-        """Whether all jobs ended in time."""
-        return bool(wait([self._pool.submit(lambda: None)], timeout_s).done)
+    def drain(self, timeout_s: float) -> None:
+        wait([self._pool.submit(lambda: None)], timeout_s)

@@ -66,6 +66,12 @@ class Rig(Session):
         end_s = time.monotonic() + seconds
         self.until(lambda: time.monotonic() > end_s)
 
+    def introduce(self):
+        """Wait until the node knows every reader made so far: DDS announces them in order."""
+        old = self._describe
+        self._describe = self.node.create_client(old.srv_type, old.srv_name)
+        self.describe()
+
     def listen(self, topic, kind=None):
         """The list that this topic's messages go to."""
         from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -81,7 +87,7 @@ class Rig(Session):
             self.listeners[topic] = self.node.create_subscription(kind, topic, callback, qos)
             if leaf != "diagnostics":
                 self.until(lambda: self.node.count_publishers(topic), f"publisher of {topic}")
-                self.idle(0.3)  # The node learns of the subscription a little later.
+                self.introduce()
         return self.heard[topic]
 
     def publish(self, topic, message, reliable=True, latched=False):
@@ -128,7 +134,11 @@ class Rig(Session):
         kind = ROS_TYPES[kind]
         if service not in self.clients:
             self.clients[service] = self.node.create_client(kind, f"ovood/{service}")
-        return self.call(self.clients[service], kind.Request(**fields), PATIENCE_S)
+            self.until(self.clients[service].service_is_ready, service)
+            self.introduce()
+        future = self.clients[service].call_async(kind.Request(**fields))
+        self.until(future.done, f"reply from {service}")
+        return future.result()
 
     def set(self, key, value):
         from rclpy.parameter import Parameter

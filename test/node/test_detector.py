@@ -1,6 +1,8 @@
 """The lifecycle, and time."""
 
+import re
 import signal
+from pathlib import Path
 
 import pytest
 from fakes import scene
@@ -11,6 +13,14 @@ from ovood_ros.node.types import ROS_TYPES
 pytestmark = pytest.mark.ros
 
 BOX = [120, 96, 160, 128]
+
+
+def assert_exits_cleanly(rig):
+    maps = Path(f"/proc/{rig.process.pid}/maps").read_text()
+    segments = set(re.findall(r"/dev/shm/fastrtps_[0-9a-f]{16}", maps))
+    rig.process.send_signal(signal.SIGINT)
+    assert rig.process.wait(60) == 0 and "Traceback" not in rig.log()
+    assert not all(Path(segment).exists() for segment in segments), "its shared memory is left"
 
 
 def test_it_starts_by_itself(rig):
@@ -40,8 +50,7 @@ def test_a_manager_takes_it_through_its_life_and_wrong_requests_do_no_harm(ros):
             assert rig.transition("cleanup")
             rig.unplug()
         assert rig.transition("unconfigured_shutdown") and rig.state() == "finalized"
-        rig.process.send_signal(signal.SIGINT)
-        assert rig.process.wait(60) == 0 and "Traceback" not in rig.log()
+        assert_exits_cleanly(rig)
 
 
 def test_a_configuration_that_fails_is_reported_and_leaves_the_node_up(ros):
@@ -52,9 +61,8 @@ def test_a_configuration_that_fails_is_reported_and_leaves_the_node_up(ros):
 
 def test_sigint_while_the_model_loads_is_a_clean_exit(ros):
     with Rig({}) as rig:
-        rig.diagnosis("model", "loading", WARN)
-        rig.process.send_signal(signal.SIGINT)
-        assert rig.process.wait(60) == 0 and "Traceback" not in rig.log()
+        rig.until(lambda: "loading" in rig.log())
+        assert_exits_cleanly(rig)
 
 
 def test_sim_time_needs_no_clock_to_report_and_a_jump_back_forgets_the_tracks(ros):
@@ -78,5 +86,4 @@ def test_sim_time_needs_no_clock_to_report_and_a_jump_back_forgets_the_tracks(ro
         tick(50.0)
         # The stamps go on, so only the clock can have told the node.
         assert rig.send(frame(100.2))[1].detections[0].id != first
-        rig.process.send_signal(signal.SIGINT)
-        assert rig.process.wait(60) == 0 and "Traceback" not in rig.log()
+        assert_exits_cleanly(rig)

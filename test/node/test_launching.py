@@ -60,3 +60,10 @@ def test_rviz_shows_topics_that_the_node_has_under_any_name(ros):
     words = " ".join(launching.rviz_arguments(given(name="front"), RVIZ))
     remaps = dict(re.findall(r"(\S+):=front/(\S+)", words))
     assert remaps.keys() == shown and set(remaps.values()) <= TOPICS.keys()
+
+
+def test_a_python_without_the_libraries_is_named():
+    script = RVIZ.parents[1] / "scripts" / "detector_node"
+    ended = subprocess.run([sys.executable, "-I", "-S", script], capture_output=True, text=True)
+    assert ended.returncode == launching.EXIT_REFUSED
+    assert ended.stderr == f"error: {sys.executable} lacks pydantic; run 'ovood doctor'\n"
