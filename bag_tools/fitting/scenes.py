@@ -9,9 +9,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bag_tools.fitting.sprites import mark, post, solid
+from bag_tools.fitting.sprites import contraption, mark, post, solid
 from ovood_ros.boxes import areas, intersections
 from ovood_ros.detections import Floats, Pixels
+
+LARGE_PX = 64
+"""The road map is to see through smaller objects, so that they count as standing on it."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,7 @@ def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> S
     if scene.road is None or scene.road.mean() < 0.03:
         return scene
     height, width = scene.road.shape
-    canvas = scene.rgb.astype(np.float32)
+    canvas, road = scene.rgb.astype(np.float32), scene.road.copy()
     away_px = cv2.distanceTransform((~scene.road).astype(np.uint8), cv2.DIST_L2, 3)
     horizon = int(scene.road.any(axis=1).argmax())
     away_px[:horizon] = np.inf
@@ -107,7 +110,7 @@ def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> S
     spots = {
         "mark": on_road,
         "hazard": on_road,
-        "post": np.nonzero(away_px < 30) if random.random() < 0.3 else _band(away_px, 0, 30),
+        "post": _band(away_px, 2, 30),
         "aside": _band(away_px, 30, 300),
     }
     taken = [*scene.hazards_xyxy, *scene.unsure_xyxy]
@@ -121,14 +124,18 @@ def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> S
         x, y = xs[spot], ys[spot]
         size = (14 + 0.25 * (y - horizon)) * np.exp(random.normal(0, 0.55))
         if role == "mark":
-            sprite, stretch = mark(random), (1.8, random.uniform(0.25, 0.7))
+            sprite, stretch = mark(random), (2, random.uniform(0.3, 0.9))
         elif role == "post":
             sprite, stretch = post(random), (1, 1)
         elif role == "hazard" and cut_outs and random.random() < 0.35:
             sprite = cut_outs[random.integers(len(cut_outs))][:, :: random.choice([1, -1])]
             stretch = (1.3, 1.3)
         else:
-            sprite, stretch = solid(random), (1, 1)
+            upright = np.exp(random.normal(0.05, 0.25))
+            sprite = (contraption if random.random() < 0.3 else solid)(random)
+            stretch = (1 / upright, upright)
+        if role == "hazard" and random.random() < 0.2:
+            size = random.uniform(0.25, 0.9) * y
         shape = np.array(sprite.shape[1::-1])
         wide, tall = np.maximum(shape / np.sqrt(shape.prod()) * size * stretch, 4).astype(int)
         box = [x - wide // 2, y - tall, x - wide // 2 + wide, y]
@@ -145,11 +152,13 @@ def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> S
             _stand(canvas, sprite, box, random)
         if role == "hazard":
             hazards.append(taken[-1])
+        if role != "mark" and wide * tall > LARGE_PX**2:
+            road[box[1] : box[3], box[0] : box[2]] &= cv2.resize(sprite[..., 3], (wide, tall)) < 0.5
     boxes = np.array(hazards, np.float32).reshape(-1, 4)
-    return replace(scene, rgb=canvas.clip(0, 255).astype(np.uint8), hazards_xyxy=boxes)
+    return Scene(canvas.clip(0, 255).astype(np.uint8), boxes, road, scene.unsure_xyxy)
 
 
-def _weathered(rgb: Pixels, random: Generator) -> Pixels:
+def weathered(rgb: Pixels, random: Generator) -> Pixels:
     """Another camera's colours, and now and then dusk, fog, blur or heavy compression."""
     image: Any = rgb.astype(np.float32) / 255
     grey = image.mean(axis=2, keepdims=True)
@@ -180,4 +189,4 @@ def varied(
     """A new view of a frame, of this size."""
     scene = window(scene, _random_region(scene, size_wh, near, random), size_wh)
     scene = _furnished(_flipped(scene) if random.random() < 0.5 else scene, cut_outs, random)
-    return replace(scene, rgb=_weathered(scene.rgb, random))
+    return replace(scene, rgb=weathered(scene.rgb, random))

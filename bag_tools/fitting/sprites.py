@@ -18,7 +18,9 @@ SIDE = 160
 
 
 def _colour(random: Generator, dull: bool) -> Floats:
-    if dull:
+    if dull and random.random() < 0.25:
+        hsv = (random.random(), random.uniform(0, 0.08), random.uniform(0.9, 1))
+    elif dull:
         hsv = (random.uniform(0.04, 0.14), random.uniform(0, 0.45), random.uniform(0.15, 0.9))
     else:
         hsv = (random.random(), random.uniform(0.2, 0.9), random.uniform(0.25, 1))
@@ -101,6 +103,25 @@ def solid(random: Generator) -> Floats:
     return _trimmed(sprite)
 
 
+def contraption(random: Generator) -> Floats:
+    """Several solids, some of them thin, stuck together: an outline with gaps and limbs."""
+    sprite = np.zeros((SIDE, SIDE, 4), np.float32)
+    shared = solid(random)
+    limbs = int(random.integers(0, 5))
+    for number in range(limbs + int(random.integers(2, 5))):
+        if number < limbs:
+            size = random.uniform((0.04, 0.4), (0.12, 0.6))
+            corner = np.array([random.uniform(0.15, 0.8), 1 - size[1]])
+        else:
+            size = random.uniform(0.5, 0.8, 2) if number == limbs else random.uniform(0.15, 0.5, 2)
+            corner = (random.uniform(0.3, 0.7, 2) * (1, 0.9) - size / 2).clip(0, 1 - size)
+        (x, y), (width, height) = (corner * SIDE).astype(int), (size * SIDE).astype(int)
+        source = shared if random.random() < 0.6 else solid(random)
+        part = cv2.resize(source, (width, height), interpolation=cv2.INTER_NEAREST)
+        np.copyto(sprite[y : y + height, x : x + width], part, where=part[..., 3:] > 0)
+    return _trimmed(sprite)
+
+
 def post(random: Generator) -> Floats:
     """A bollard, a marker post or a sign on a pole. None is a hazard."""
     sprite = np.zeros((SIDE, SIDE, 4), np.float32)
@@ -125,13 +146,15 @@ def post(random: Generator) -> Floats:
 def mark(random: Generator) -> Floats:
     """Paint, a cover, a repair or a shadow, seen from straight above. None is a hazard."""
     shape = np.zeros((SIDE, SIDE), np.uint8)
-    kind = random.choice(["dash", "arrow", "letters", "cover", "grate", "stain", "crack"])
+    kind = random.choice(["dash", "arrow", "arrow", "letters", "cover", "grate", "stain", "crack"])
     middle, last = SIDE // 2, SIDE - 1
     if kind == "dash":
-        shape[:, : random.integers(15, 90)] = 1
+        shape[:, middle - random.integers(4, 16) : middle + 2] = 1
     elif kind == "arrow":
-        cv2.fillConvexPoly(shape, np.array([[middle, 0], [45, 60], [115, 60]]), (1,))
-        shape[60:, 70:90] = 1
+        wing, neck, stem = random.integers((20, 30, 4), (45, 80, 11))
+        head = np.array([[middle, 0], [middle - wing, neck], [middle + wing, neck]])
+        cv2.fillConvexPoly(shape, head, (1,))
+        shape[neck:, middle - stem : middle + stem] = 1
     elif kind == "letters":
         text = "".join(random.choice(list("ABEHKLOSTUW0357"), 2))
         cv2.putText(shape, text, (0, 110), cv2.FONT_HERSHEY_SIMPLEX, 3.5, (1,), 12)

@@ -1,5 +1,6 @@
 """Presets, files and `KEY=VALUE` settings, laid over each other in that order."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -85,6 +86,8 @@ def node_sections(tree: Mapping[Any, Any]) -> dict[str, dict[str, Any]]:
     stray = []
     for key, value in flatten(tree).items():
         node, found, name = key.partition(f".{PARAMETERS}.")
+        if ".ros_parameters." in key:
+            raise ConfigError(f"write '{PARAMETERS}', with two underscores")
         if not found:
             stray.append(key)
         elif name.split(".")[0] not in ROS_KEYS:
@@ -119,8 +122,12 @@ def parse_setting(setting: str) -> tuple[str, Any]:
     key, equals, text = (part.strip() for part in setting.partition("="))
     if not equals:
         raise ConfigError(f"'{setting}' must be written KEY=VALUE")
-    if isinstance(field_of(key).default, list) and text.startswith("["):
-        return key, _parse_yaml(text, f"the value of {key}")
+    field = field_of(key)
+    if isinstance(field.default, list) and text.startswith("["):
+        # YAML would read `tire: 0.5` as a mapping.
+        return key, _parse_yaml(re.sub(r":\s+(?=[-+.\d])", ":", text), f"the value of {key}")
+    if isinstance(field.default, list) and re.search(r"\D,|,\D", text):
+        raise ConfigError(f'{key} is a list: write [{text}] for several, or ["{text}"] for one')
     return key, text
 
 

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from fakes import blob_config, blob_pipeline, scene
+
+from ovood_ros.detections import Fate
+from ovood_ros.detectors.protocol import Proposals
+from ovood_ros.errors import ConfigError, FrameError
+from ovood_ros.frames import Fault, Frame
+
+RGB = scene(((10, 20, 50, 60), 0.8), ((100, 90, 130, 120), 0.2), ((200, 90, 230, 120), 0.6, "blue"))
+
+
+def test_a_weak_box_is_kept_for_ranking_unless_the_papers_way_is_asked_for():
+    assert list(blob_pipeline()(RGB).ranked.fates) == [Fate.PUBLISHED, Fate.BELOW_THRESHOLD]
+    assert len(blob_pipeline({"rank_below_threshold": False})(RGB).ranked) == 1
+
+
+def test_text_is_encoded_once_for_each_change():
+    pipeline = blob_pipeline()
+    before = pipeline.detector.encoded_prompts
+    pipeline.update({"prompts": ["blue"]})
+    assert [list(pipeline(RGB).hazards.labels) for _ in range(3)] == [["blue"]] * 3
+    assert pipeline.detector.encoded_prompts == before + 1
+
+
+@pytest.mark.parametrize(
+    "values", [{"threshold": 2}, {"nms_iou": 0.9}, {"threshold": 0.1, "prompts": ["on " * 20]}]
+)
+def test_a_refused_update_changes_nothing(values):
+    pipeline = blob_pipeline()
+    with pytest.raises(ConfigError):
+        pipeline.update(values)
+    assert pipeline.config == blob_config()
+    assert list(pipeline(RGB).hazards.labels) == ["red"]
+
+
+def test_a_background_prompt_pulls_down_what_it_describes():
+    found = blob_pipeline({"prompts": ["red", "blue", "blue paint:-2"]})(RGB).candidates
+    fates = dict(zip(found.raw_scores.round(1).tolist(), found.fates, strict=True))
+    assert list(fates.values()).count(Fate.PUBLISHED) == 1
+    assert found[found.labels == "blue"].fates.tolist() == [Fate.BACKGROUND]
+
+
+def test_a_batch_gives_what_its_frames_give_alone():
+    pipeline, frames = blob_pipeline(), [RGB, scene(((5, 5, 30, 30), 0.5), size_wh=(90, 160))]
+    results = pipeline.process([(pipeline.stream(), Frame(rgb)) for rgb in frames])
+    for result, rgb in zip(results, frames, strict=True):
+        assert np.array_equal(result.hazards.boxes_xyxy, pipeline(rgb).hazards.boxes_xyxy)
+
+
+def test_output_that_is_not_finite_never_says_that_the_road_is_clear():
+    pipeline = blob_pipeline()
+    broken = Proposals(np.zeros((1, 2, 4), np.float32), np.float32([[0, np.nan]]))
+    pipeline.detector.detect = lambda features, prompts: [broken]
+    result = pipeline(RGB)
+    assert result.faults == (Fault.NON_FINITE,) and not result.publishable
+
+
+@pytest.mark.parametrize("rgb", [RGB / 255, RGB[..., 0], RGB[:4], "road.jpg"])
+def test_what_is_no_rgb_frame_is_refused(rgb):
+    with pytest.raises(FrameError, match="frame"):
+        blob_pipeline()(rgb)
