@@ -29,7 +29,8 @@ def inside(a: Floats, b: Floats) -> Floats:
     return intersections(a, b) / np.maximum(areas(a), 1e-9)[:, None]
 
 
-def _columns(boxes: Floats) -> Floats:
+def columns(boxes: Floats) -> Floats:
+    """(4, N), as the compiled loops take boxes."""
     return np.array(boxes.T, np.float32, order="C")
 
 
@@ -39,9 +40,9 @@ def nms(
     """Rows that survive non-maximum suppression, best first; of equal ones, the earlier."""
     from ovood_ros.overlaps import suppress  # Here, since numba is slow to import.
 
-    order = np.argsort(-scores, kind="stable")
+    order = (-scores).argsort(kind="stable")
     rows = np.empty_like(order[:limit])
-    count: int = suppress(_columns(boxes[order]), np.float32(max_iou), rows)
+    count: int = suppress(columns(boxes.take(order, axis=0)), np.float32(max_iou), rows)
     return order[rows[:count]]
 
 
@@ -50,5 +51,5 @@ def best_overlaps(a: Floats, b: Floats) -> tuple[NDArray[np.int32], Floats]:
     from ovood_ros.overlaps import match
 
     rows, best = np.zeros(len(a), np.int32), np.zeros(len(a), np.float32)
-    match(_columns(a), _columns(b), rows, best)
+    match(columns(a), columns(b), rows, best)
     return rows, best

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from enum import IntEnum
 from typing import Any
 
@@ -29,6 +29,10 @@ class Fate(IntEnum):
     """It lies in one of the camera's ignore polygons."""
     UNCONFIRMED = 6
     """Its track has too little evidence so far."""
+
+
+_PUBLISHED = np.uint8(Fate.PUBLISHED)
+"""NumPy takes microseconds to make sense of an enum."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class Detections:
             scores=values,
             raw_scores=values,
             labels=np.asarray(labels, object),
-            fates=np.full(count, Fate.PUBLISHED, np.uint8),
+            fates=np.full(count, _PUBLISHED),
             track_ids=np.full(count, NO_TRACK, np.int64),
             positions_m=np.full((count, 3), np.nan, np.float32),
             covariances_m2=np.full((count, 3, 3), np.nan, np.float32),
@@ -82,25 +86,33 @@ class Detections:
         return len(self.scores)
 
     def __getitem__(self, rows: slice | Sequence[int] | NDArray[Any]) -> Detections:
-        return Detections(*(getattr(self, name)[rows] for name in _COLUMNS))
+        if isinstance(rows, np.ndarray) and rows.dtype.kind == "i":  # `take` is far quicker.
+            return Detections(*[getattr(self, name).take(rows, 0) for name in _COLUMNS])
+        return Detections(*[getattr(self, name)[rows] for name in _COLUMNS])
 
     def with_fate(self, *fates: Fate) -> Detections:
         wanted = np.zeros(len(Fate), bool)
         wanted[list(fates)] = True
         return self[wanted[self.fates]]
 
-    def best_first(self) -> Detections:
-        return self[np.argsort(-self.scores, kind="stable")]
+    def best_first(self, limit: int | None = None) -> Detections:
+        return self[(-self.scores).argsort(kind="stable")[:limit]]
 
     def marked(self, rows: NDArray[np.bool_], fate: Fate) -> Detections:
-        return replace(self, fates=np.where(rows, np.uint8(fate), self.fates))
+        return self._with(self.scores, rows, fate)
 
     def scaled(self, factors: ArrayLike, threshold: float, fate: Fate) -> Detections:
         """Multiply the scores; a box that this takes under the threshold or to 0 gets `fate`."""
         scores = self.scores * np.asarray(factors, np.float32)
-        lost = (self.fates == Fate.PUBLISHED) & (scores < threshold)
-        ruled_out = (scores == 0) & (self.scores > 0)
-        return replace(self, scores=scores).marked(lost | ruled_out, fate)
+        lost = (self.fates == _PUBLISHED) & (scores < threshold)
+        if np.count_nonzero(scores) < len(scores):
+            lost |= (scores == 0) & (self.scores > 0)
+        return self._with(scores, lost, fate)
+
+    def _with(self, scores: Floats, rows: NDArray[np.bool_], fate: Fate) -> Detections:
+        fates = self.fates.copy()
+        fates[rows] = int(fate)
+        return Detections(**{**vars(self), "scores": scores, "fates": fates})
 
 
 _COLUMNS = tuple(field.name for field in fields(Detections))

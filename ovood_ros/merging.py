@@ -1,15 +1,41 @@
 """One object, one box: the patches and views that saw it agree on its edges."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ovood_ros.boxes import areas, intersections, iou, nms
+from ovood_ros.boxes import columns, nms
 from ovood_ros.detections import Floats
+from ovood_ros.overlaps import area, pair_iou, shared
+from ovood_ros.runtime.compiled import compiled
 
 VOTE_IOU = 0.5
 NESTED_SHARE = 0.75
 PART_AREAS = (1 / 25, 1.5)
 """Between these ratios of area, the worse of two nested boxes shows the same object."""
+
+
+@compiled
+def _vote(boxes: Any, says: Any, kept: Any, whole: bool, voted: Any, stands: Any) -> None:
+    """Fills in each kept box's edges after the vote, and whether it stands for an object."""
+    for k in range(len(kept)):
+        x1 = y1 = x2 = y2 = total = 0.0
+        for j in range(len(says)):
+            if pair_iou(boxes, kept[k], boxes, j) > VOTE_IOU:
+                x1, y1 = x1 + says[j] * boxes[0, j], y1 + says[j] * boxes[1, j]
+                x2, y2 = x2 + says[j] * boxes[2, j], y2 + says[j] * boxes[3, j]
+                total += says[j]
+        stands[k] = total > 0
+        total = max(total, 1e-300)
+        voted[0, k], voted[1, k] = x1 / total, y1 / total
+        voted[2, k], voted[3, k] = x2 / total, y2 / total
+        own = area(voted, k)
+        for better in range(k if whole else 0):
+            other = area(voted, better)
+            nested = shared(voted, k, voted, better) > NESTED_SHARE * min(own, other)
+            if nested and PART_AREAS[0] * other < own < PART_AREAS[1] * other:
+                stands[k] = False
 
 
 def merge(
@@ -20,14 +46,6 @@ def merge(
     With `whole`, nested boxes are one object too, however little they overlap.
     """
     kept = nms(boxes, scores, max_iou)
-    votes = (iou(boxes[kept], boxes) > VOTE_IOU) * np.exp(log_says.astype(np.float64))
-    totals = votes.sum(axis=1, keepdims=True)
-    kept, voted = kept[totals[:, 0] > 0], (votes @ boxes / np.maximum(totals, 1e-300))
-    voted = voted[totals[:, 0] > 0].astype(np.float32)
-    if not whole:
-        return kept, voted
-    size = areas(voted)
-    nested = intersections(voted, voted) > NESTED_SHARE * np.minimum(size[:, None], size)
-    alike = (size[:, None] > PART_AREAS[0] * size) & (size[:, None] < PART_AREAS[1] * size)
-    alone = ~np.tril(nested & alike, -1).any(axis=1)
-    return kept[alone], voted[alone]
+    voted, stands = np.empty((4, len(kept)), np.float32), np.empty(len(kept), bool)
+    _vote(columns(boxes), np.exp(log_says, dtype=np.float64), kept, whole, voted, stands)
+    return kept[stands], voted.compress(stands, axis=1).T

@@ -64,11 +64,14 @@ class Pipeline:
         watch = Stopwatch()
         sights = self.look(pairs) if sights is None else sights
         watch.lap("encode")
+        # A GPU is still at work, so this costs no time here.
+        states = [stream.inspect(frame) for stream, frame in pairs]
+        watch.lap("health")
         findings = self._scorer.find(sights)
         watch.lap("detect")
         results = [
-            self._decide(stream, frame, sight, found, watch)
-            for (stream, frame), sight, found in zip(pairs, sights, findings, strict=True)
+            self._decide(*pair, sight, found, *state, watch)
+            for pair, sight, found, state in zip(pairs, sights, findings, states, strict=True)
         ]
         return [replace(result, timings_ms=watch.timings_ms()) for result in results]
 
@@ -93,11 +96,16 @@ class Pipeline:
         ]
 
     def _decide(
-        self, stream: Stream, frame: Frame, sight: Sight, seen: Findings | None, watch: Stopwatch
+        self,
+        stream: Stream,
+        frame: Frame,
+        sight: Sight,
+        seen: Findings | None,
+        faults: tuple[Fault, ...],
+        notices: tuple[Notice, ...],
+        watch: Stopwatch,
     ) -> Result:
         config, threshold = self.config, self.config.threshold
-        faults, notices = stream.inspect(frame)
-        watch.lap("health")
         if seen is None:
             return Result(faults=(*faults, Fault.NON_FINITE), notices=notices)
         road = self._road(stream, sight, seen)
@@ -109,10 +117,10 @@ class Pipeline:
         found = found.scaled(seen.unexplained, threshold, Fate.ROAD_USER)
         found = filter_by_road(found, road, frame.size_wh, stream.camera.road, threshold)
         down = fallen(seen.road_users, road, frame.size_wh)
-        found = with_fallen(found, down[down.scores >= threshold], config.nms_iou)
+        found = with_fallen(found, down, threshold, config.nms_iou)
         if not config.rank_below_threshold:
             found = found[found.raw_scores >= threshold]
-        found = found.best_first()[:MAX_CANDIDATES]
+        found = found.best_first(MAX_CANDIDATES)
         watch.lap("filter")
         found, road_users = stream.follow(frame, found, seen.road_users, threshold)
         watch.lap("track")

@@ -21,12 +21,14 @@ MIN_CYCLE_SCORE = 0.75
 
 def fallen(users: Detections, road: Road | None, size_wh: tuple[int, int]) -> Detections:
     """People who lie in the lane, and cycles that lie there without a rider."""
+    if not len(users):
+        return users
     boxes = users.boxes_xyxy
     wide = boxes[:, 2] - boxes[:, 0] > LYING_ASPECT * (boxes[:, 3] - boxes[:, 1])
     names = [label.lower() for label in users.labels]
     rows = [
         row
-        for row in np.flatnonzero(wide)
+        for row in np.flatnonzero(wide).tolist()
         if names[row] in PEOPLE or (names[row] in CYCLES and users.scores[row] >= MIN_CYCLE_SCORE)
     ]
     if not rows:
@@ -44,8 +46,10 @@ def fallen(users: Detections, road: Road | None, size_wh: tuple[int, int]) -> De
     return replace(down, labels=np.array([f"fallen {label}" for label in down.labels], object))
 
 
-def with_fallen(found: Detections, down: Detections, max_iou: float) -> Detections:
-    if not len(down):
+def with_fallen(
+    found: Detections, down: Detections, threshold: float, max_iou: float
+) -> Detections:
+    if not len(down) or not len(down := down[down.scores >= threshold]):
         return found
     both = Detections.concatenate([down, found])
     return both[nms(both.boxes_xyxy, both.scores, max_iou)]

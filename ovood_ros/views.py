@@ -28,14 +28,14 @@ class PlacedView:
         """Boxes in source pixels. One that an inner edge of the view cuts scores 0."""
         left, top, right, bottom = self.view.region_xyxy
         height, width = self.view.rgb.shape[:2]
-        unit = proposals.boxes_xyxy
-        inner = np.array([left > 0, top > 0, right < width, bottom < height])
+        # Corners come first here, as NumPy is slow along a last axis of four.
+        unit = np.ascontiguousarray(proposals.boxes_xyxy.transpose(2, 0, 1))
         scores = proposals.scores
-        if inner.any():
-            near = np.concatenate([unit[..., :2] < EDGE, unit[..., 2:] > 1 - EDGE], axis=-1)
-            scores = scores * ~(near & inner).any(axis=-1)
-        boxes: Floats = unit * np.array([right - left, bottom - top] * 2, np.float32)
-        boxes += np.array([left, top] * 2, np.float32)
+        for corner, inner in enumerate((left > 0, top > 0, right < width, bottom < height)):
+            if inner:
+                scores = scores * (unit[corner] >= EDGE if corner < 2 else unit[corner] <= 1 - EDGE)
+        span = np.array([(right - left, bottom - top) * 2, (left, top) * 2], np.float32)
+        boxes: Floats = (unit * span[0, :, None, None] + span[1, :, None, None]).transpose(1, 2, 0)
         return Proposals(self.warp.boxes_in_source(boxes) if self.warp else boxes, scores)
 
 

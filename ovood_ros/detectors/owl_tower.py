@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from ovood_ros.runtime.device import Runtime, release_memory
+from ovood_ros.runtime.graphs import side_by_side
 from ovood_ros.runtime.kernels import add_norm
 from ovood_ros.runtime.linear import Linear, linear_of
 
@@ -59,10 +61,11 @@ class _Layer:
         """The stream is `x + delta`, in and out: the sum is left to the next layer norm."""
         x, normed = add_norm(x, delta, self.norm1, self.dtype)
         packed = self.qkv(normed).split([views * tokens for views, tokens in groups])
-        attended = [
-            _attend(qkv.view(*group, 3, self.heads, -1))
+        jobs = [
+            partial(_attend, qkv.view(*group, 3, self.heads, -1))
             for qkv, group in zip(packed, groups, strict=True)
         ]
+        attended = side_by_side(jobs, x.device)
         delta = self.out(torch.cat(attended) if len(groups) > 1 else attended[0])
         x, normed = add_norm(x, delta, self.norm2, self.dtype)
         return x, self.fc2(self.fc1(normed))

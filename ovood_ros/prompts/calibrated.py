@@ -3,7 +3,11 @@
 All patches are scored on the device. Only the best few of each view go to the host.
 """
 
+import math
 from collections.abc import Sequence
+from dataclasses import fields
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,6 +23,7 @@ from ovood_ros.merging import merge
 from ovood_ros.prompts.head import Batch, Cues, Head, stacked
 from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.prompts.scorer import Findings
+from ovood_ros.runtime.graphs import download, side_by_side
 from ovood_ros.runtime.lowering import graphed
 from ovood_ros.views import Sight
 
@@ -61,7 +66,7 @@ class CalibratedScorer:
         self._offsets = text_offsets(heads[0], self._words[: len(texts)])
         self._weights = torch.tensor([p.weight for p in (*learned, *texts)], device=device)
         self._doubts = torch.tensor([-p.weight for p in background], device=device)
-        self._read = graphed(self._best_of, detector.runtime)
+        self._read = graphed(self._best_of_each, detector.runtime)
 
     def road_maps(self, views: Sequence[Patches]) -> list[Floats]:
         maps = (self._heads[0].road_map(v.hidden.unflatten(0, v.grid_hw)[None]) for v in views)
@@ -72,18 +77,22 @@ class CalibratedScorer:
         for sight in sights:
             for view in sight.features:
                 by_grid.setdefault(view.grid_hw, []).append(view)
-        # Everything is queued on the device before the first result is waited for.
-        queued = [self._read(*stacked(views)) for views in by_grid.values()]
-        read = {
-            id(view): parts
-            for views, outputs in zip(by_grid.values(), queued, strict=True)
-            for view, *parts in zip(views, *(out.cpu().numpy() for out in outputs), strict=True)
-        }
+        outputs = download(self._read(*(f for views in by_grid.values() for f in stacked(views))))
+        views = chain(*by_grid.values())
+        parts = zip(chain(*outputs[::2]), chain(*outputs[1::2]), strict=True)
+        read = dict(zip(map(id, views), parts, strict=True))
         return [self._merged(sight, [read[id(v)] for v in sight.features]) for sight in sights]
 
-    def _best_of(self, *fields: Tensor) -> list[Tensor]:
+    def _best_of_each(self, *columns: Tensor) -> list[Tensor]:
+        """For the fields of several `Batch`es, one after the other."""
+        count = len(fields(Batch))
+        batches = [Batch(*columns[i : i + count]) for i in range(0, len(columns), count)]
+        jobs = [partial(self._best_of, batch) for batch in batches]
+        return [tensor for both in side_by_side(jobs, columns[0].device) for tensor in both]
+
+    def _best_of(self, batch: Batch) -> list[Tensor]:
         """The best boxes (B, kinds, BEST, columns), road users last, and the road (B, h, w)."""
-        batch, config = Batch(*fields), self._config
+        config = self._config
         roads = [head.road_map(batch.hidden) for head in self._heads]
         cues = [head.cues(batch, road) for head, road in zip(self._heads, roads, strict=True)]
         seen = cues[0]
@@ -118,11 +127,11 @@ class CalibratedScorer:
             own, label = users.max(-1)
             score = (2 * torch.minimum(own + 3.5, own - seen.other - 0.2) - 2 * seen.flat).sigmoid()
             kinds.append([score, label + len(self._labels) - self._counts[2], 2 * own, own, own])
-        boxes = batch.boxes_xyxy.unbind(-1)
+        boxes = batch.boxes_xyxy.clamp(0, 1).unbind(-1)
         table = torch.stack([c for kind in kinds for c in (*boxes, *kind)], dim=-1)
         table = table.unflatten(-1, (len(kinds), -1)).transpose(1, 2)
         rows = table[..., SCORE].topk(min(BEST, table.shape[2])).indices
-        # The sum carries a NaN from any patch into the result, which the best rows alone might not.
+        # The sum carries a NaN from any patch into every row, so the host need only check one.
         best = table.take_along_dim(rows[..., None], dim=2) + 0 * table.sum(2, keepdim=True)
         return [best, roads[0][:, 0]]
 
@@ -141,33 +150,38 @@ class CalibratedScorer:
 
     def _merged(self, sight: Sight, views: Sequence[Any]) -> Findings | None:
         tables = [table for table, _ in views]
-        if not all(np.isfinite(table).all() for table in tables):
+        if not math.isfinite(sum(table[:, 0].sum() for table in tables)):
             return None
         for view, table in zip(sight.views, tables, strict=True):
-            placed = view.in_source(Proposals(table[..., :4].clip(0, 1), table[..., SCORE]))
+            placed = view.in_source(Proposals(table[..., :4], table[..., SCORE]))
             table[..., :4], table[..., SCORE] = placed.boxes_xyxy, placed.scores
         kinds = list(np.concatenate(tables, axis=1))
         users = (
             self._one_each(kinds.pop(), MIN_ROAD_USER_SCORE) if self._counts[2] else kinds[0][:0]
         )
         # The parts of a thing look like hazards to the learned prompt, and only to it.
-        first = self._one_each(kinds[0], 0, whole=self._learned > 0)
-        found = np.concatenate([first, *(self._one_each(kind, 0) for kind in kinds[1:])])
+        found = self._one_each(kinds[0], 0, whole=self._learned > 0)
         if len(kinds) > 1:
+            found = np.concatenate([found, *(self._one_each(kind, 0) for kind in kinds[1:])])
             found = found[nms(found[:, :4], found[:, SCORE], self._config.nms_iou)]
-        explained = (inside(found[:, :4], users[:, :4]) > 0.6) * users[:, SCORE]
+        unexplained = np.ones(len(found), np.float32)
+        if len(users):
+            explained = (inside(found[:, :4], users[:, :4]) > 0.6) * users[:, SCORE]
+            unexplained -= explained.max(axis=1) * found[:, EXPLICABLE]
         return Findings(
             self._detections(found),
             found[:, BACKGROUND],
-            self._detections(users[users[:, SCORE] >= ROAD_USER_SCORE]),
-            1 - explained.max(axis=1, initial=0) * found[:, EXPLICABLE],
+            self._detections(users.compress(users[:, SCORE] >= ROAD_USER_SCORE, axis=0)),
+            unexplained,
             road=views[0][1],
         )
 
     def _one_each(self, rows: Floats, least_score: float, whole: bool = False) -> Floats:
-        rows = rows[rows[:, SCORE] > least_score]
+        rows = rows.compress(rows[:, SCORE] > least_score, axis=0)
+        if not len(rows):
+            return rows
         kept, boxes = merge(rows[:, :4], rows[:, SCORE], self._config.nms_iou, rows[:, SAY], whole)
-        rows = rows[kept]
+        rows = rows.take(kept, axis=0)
         rows[:, :4] = boxes
         return rows
 

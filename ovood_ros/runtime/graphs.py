@@ -1,14 +1,19 @@
 """Replays a function of tensors as a CUDA graph, one for each set of input shapes."""
 
+import functools
 import gc
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
+from ovood_ros.detections import Floats
+
 MAX_GRAPHS = 32
+
+Output = TypeVar("Output")
 
 
 class _Capture:
@@ -61,3 +66,33 @@ class Graphed:
                 static.copy_(tensor)
             capture.graph.replay()
             return [tensor.clone() for tensor in capture.outputs]
+
+
+@functools.cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    return torch.cuda.Stream(device)
+
+
+def side_by_side(jobs: Sequence[Callable[[], Output]], device: torch.device) -> list[Output]:
+    """The outputs of independent jobs. On CUDA, the first runs beside the others.
+
+    Within a graph that costs nothing, and hides kernels that are too small to fill the device.
+    """
+    if device.type != "cuda" or len(jobs) < 2:
+        return [job() for job in jobs]
+    main, side = torch.cuda.current_stream(device), _side_stream(device)
+    side.wait_stream(main)
+    with torch.cuda.stream(side):
+        others = [job() for job in jobs[1:]]
+    first = jobs[0]()
+    main.wait_stream(side)
+    return [first, *others]
+
+
+def download(tensors: Sequence[Tensor]) -> list[Floats]:
+    """Arrays on the host, with one wait for all of them."""
+    copies = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
+    if tensors and tensors[0].is_cuda:
+        torch.cuda.current_stream(tensors[0].device).synchronize()
+    # Results are kept for long, which pinned memory should not be.
+    return [copy.numpy().copy() for copy in copies]
