@@ -33,10 +33,13 @@ class CameraConfig(Section):
 class TrackingConfig(Section):
     enabled: bool = True
     """Follow objects through a sequence, and publish by the evidence gathered."""
-    confident_margin: float = Field(1.5, ge=0, le=20)
+    confident_margin: float = Field(2.1, ge=0, le=20)
     """A score this far over `threshold`, in log odds, is published on its first frame."""
     weak_margin: float = Field(1.0, ge=0, le=20)
     """A score down to this far under `threshold`, in log odds, counts towards a track."""
+    hold_margin: float = Field(3.5, ge=0, le=20)
+    """Down to this far under, a box in just the expected place keeps a track published, for at
+    most `tracking.memory_s`."""
     memory_s: float = Field(1.5, gt=0, le=60)
     """How long an object that is out of sight keeps its id."""
 

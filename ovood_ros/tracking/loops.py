@@ -12,9 +12,6 @@ import numpy as np
 from ovood_ros.detections import Fate
 from ovood_ros.runtime.compiled import compiled
 
-PUBLISHED, BELOW_THRESHOLD, UNCONFIRMED = map(
-    int, (Fate.PUBLISHED, Fate.BELOW_THRESHOLD, Fate.UNCONFIRMED)
-)
 CENTRE_SIGMA = 0.25
 """Of a detector's box, in sizes of the box."""
 SIZE_SIGMA = 0.25
@@ -24,9 +21,10 @@ TURN_SIGMA = 0.08
 DRIFT_SIGMA = 1.0
 """Sizes of the box a second by which an object strays from its course."""
 GATE = 12.0
-"""In squared sigmas."""
+"""In squared sigmas. Half of it, with no allowance for turning, holds for a faint box."""
 UNPUBLISHED_COST = 3.0
-SMOOTHING_S = 0.2
+SMOOTHING_S = 0.5
+"""Of the speed. The approach, which follows from noisy sizes, changes half as fast."""
 PART_SHARE = 0.6
 """Of the smaller box: a weak box that overlaps a better one by this much shows the same object."""
 EVIDENCE_S = 0.5
@@ -34,6 +32,8 @@ EVIDENCE_S = 0.5
 margin; a frame without the object counts 0. So it does not depend on the frame rate."""
 ENOUGH = 0.4
 """Times the weak margin, or 1 if that is more: a quarter of a second at the threshold."""
+MAX_SUPPORT = 0.5
+"""The most that a frame's margin counts, so that a few loud frames cannot stand in for time."""
 UNPUBLISHED_MEMORY_S = 0.3
 """Beyond one frame. With more, flickers far apart in time would add up."""
 
@@ -44,6 +44,7 @@ def _age(tracks: Any, step_s: float, memory_s: float) -> int:
     count = 0
     for track in tracks:
         track.age_s += step_s
+        track.faint_s += step_s
         track.evidence *= math.exp(-step_s / EVIDENCE_S)
         if track.age_s <= memory_s and (track.id or track.age_s <= step_s + UNPUBLISHED_MEMORY_S):
             tracks[count] = track
@@ -52,10 +53,16 @@ def _age(tracks: Any, step_s: float, memory_s: float) -> int:
 
 
 @compiled
-def _is_part(boxes: Any, margins: Any, row: int) -> bool:
+def _log_odds(score: float) -> float:
+    """A margin in these means the same at a threshold of 0.02 as at 0.5."""
+    return math.log(max(score, 1e-9) / max(1 - score, 1e-9))
+
+
+@compiled
+def _is_part(boxes: Any, margins: Any, row: int, least_margin: float) -> bool:
     a = boxes[row]
     for other in range(len(boxes)):
-        if margins[other] > margins[row]:
+        if margins[other] > max(margins[row], least_margin):
             b = boxes[other]
             width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
             smaller = min((a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1]))
@@ -65,43 +72,68 @@ def _is_part(boxes: Any, margins: Any, row: int) -> bool:
 
 
 @compiled
-def _measure(boxes_xyxy: Any, margins: Any, weak_margin: float, width_px: int, seen: Any) -> int:
+def _measure(found: Any, rules: Any, width_px: int, seen: Any) -> int:
     """Makes a new track in `seen` of each box that counts, and counts them."""
+    boxes_xyxy, scores, fates, _ = found
+    threshold, weak_margin, hold_margin = rules[:3]
+    margins = np.empty(len(scores))
+    for row in range(len(scores)):
+        counts = scores[row] > 0 and fates[row] != Fate.BACKGROUND.value
+        margins[row] = _log_odds(float(scores[row])) - _log_odds(threshold) if counts else -np.inf
     count = 0
     for row in range(len(margins)):
         margin = margins[row]
-        if margin >= 0 or (margin >= -weak_margin and not _is_part(boxes_xyxy, margins, row)):
+        if margin < -max(weak_margin, hold_margin):
+            continue
+        if margin >= 0 or not _is_part(boxes_xyxy, margins, row, -weak_margin):
             x1, y1, x2, y2 = boxes_xyxy[row]
             new = seen[count]
             new.row, new.margin = row, margin
+            doubted = fates[row] not in (Fate.PUBLISHED.value, Fate.BELOW_THRESHOLD.value)
+            new.faint = doubted or margin < -weak_margin
             new.x, new.y = (x1 + x2) / 2 / width_px, (y1 + y2) / 2 / width_px
             new.log_width = math.log(max((x2 - x1) / width_px, 1e-3))
             new.log_height = math.log(max((y2 - y1) / width_px, 1e-3))
-            new.speed_x = new.speed_y = new.approach = new.age_s = new.evidence = 0
+            new.speed_x = new.speed_y = new.approach = new.age_s = new.faint_s = new.evidence = 0
             new.hits = new.id = 0
             count += 1
     return count
 
 
 @compiled
-def _costs(track: Any, seen: Any, costs: Any) -> None:
-    # What keeps its speed in the world grows, and speeds up in the picture, as 1 / distance.
+def _expected(track: Any) -> tuple[float, float, float, float]:
+    """What keeps its speed in the world grows, and speeds up in the picture, as 1 / distance."""
     growth = 1 / min(max(1 - track.approach * track.age_s, 0.4), 2)
-    x = track.x + track.speed_x * track.age_s * growth
-    y = track.y + track.speed_y * track.age_s * growth
-    log_width, log_height = track.log_width + math.log(growth), track.log_height + math.log(growth)
+    return (
+        track.x + track.speed_x * track.age_s * growth,
+        track.y + track.speed_y * track.age_s * growth,
+        track.log_width + math.log(growth),
+        track.log_height + math.log(growth),
+    )
+
+
+@compiled
+def _costs(track: Any, seen: Any, memory_s: float, costs: Any) -> None:
+    x, y, log_width, log_height = _expected(track)
     size = math.exp((log_width + log_height) / 2)
     doubt_s = min(track.age_s, 0.5) * (1 if track.hits > 1 else 2)
-    centre_sigma = CENTRE_SIGMA * size + (TURN_SIGMA + DRIFT_SIGMA * size) * doubt_s
-    size_sigma = SIZE_SIGMA + 0.3 * doubt_s
+    own_sigma = (CENTRE_SIGMA + DRIFT_SIGMA * doubt_s) * size
+    centre_sigma, size_sigma = own_sigma + TURN_SIGMA * doubt_s, SIZE_SIGMA + 0.3 * doubt_s
     # Without the log, a vague track would be nearer to every box than a sure one.
-    handicap = 2 * math.log(centre_sigma / size) + (0 if track.id else UNPUBLISHED_COST)
+    handicap = 4 * math.log(own_sigma / size) + (0 if track.id else UNPUBLISHED_COST)
     for index in range(len(seen)):
         box = seen[index]
-        moved = ((box.x - x) ** 2 + (box.y - y) ** 2) / centre_sigma**2
+        moved = (box.x - x) ** 2 + (box.y - y) ** 2
         grown = (box.log_width - log_width) ** 2 + (box.log_height - log_height) ** 2
-        distance = moved + grown / size_sigma**2
-        costs[index] = distance + handicap - min(box.margin, 2) if distance < GATE else np.inf
+        strayed, grown = moved / own_sigma**2, grown / size_sigma**2
+        if box.faint:
+            fits = strayed + grown < GATE / 2 and track.id > 0 and track.faint_s <= memory_s
+        else:
+            fits = moved / centre_sigma**2 + grown < GATE
+        # A turn of the camera is allowed for but rare, so the cost has a long tail.
+        costs[index] = (
+            3 * math.log1p(strayed) + grown + handicap - min(box.margin, 2) if fits else np.inf
+        )
 
 
 @compiled
@@ -115,25 +147,31 @@ def _cheapest(costs: Any) -> int:
 
 @compiled
 def _inherit(box: Any, track: Any) -> None:
+    if track.id and box.margin < 0:  # A weak box often shows only a part, or too much.
+        x, y, log_width, log_height = _expected(track)
+        box.x, box.y = (box.x + x) / 2, (box.y + y) / 2
+        box.log_width = (box.log_width + log_width) / 2
+        box.log_height = (box.log_height + log_height) / 2
     growth = math.exp((box.log_width - track.log_width + box.log_height - track.log_height) / 2)
-    trust = track.age_s / (track.age_s + SMOOTHING_S * (1 if track.hits > 1 else 0.25))
+    trust = min(track.age_s / (SMOOTHING_S * (1 if track.hits > 1 else 0.3)), 1)
     rate = trust / track.age_s
     box.speed_x = (1 - trust) * track.speed_x + rate * (box.x - track.x) * growth
     box.speed_y = (1 - trust) * track.speed_y + rate * (box.y - track.y) * growth
-    box.approach = (1 - trust) * track.approach + rate * (growth - 1)
+    box.approach = (1 - trust / 2) * track.approach + rate / 2 * (growth - 1)
     box.hits, box.evidence, box.id = track.hits, track.evidence, track.id
+    box.faint_s = track.faint_s if box.faint else 0
     track.age_s = np.inf
 
 
 @compiled
-def _match(tracks: Any, seen: Any) -> None:
+def _match(tracks: Any, seen: Any, memory_s: float) -> None:
     """A box that continues a track takes its place.
 
     The cheapest pair goes first: a track and a box pair up once each is the other's best.
     """
     costs = np.empty((len(tracks), len(seen)))
     for row in range(len(tracks)):
-        _costs(tracks[row], seen, costs[row])
+        _costs(tracks[row], seen, memory_s, costs[row])
     paired = len(seen) > 0
     while paired:
         paired = False
@@ -147,12 +185,6 @@ def _match(tracks: Any, seen: Any) -> None:
 
 
 @compiled
-def _log_odds(score: float) -> float:
-    """A margin in these means the same at a threshold of 0.02 as at 0.5."""
-    return math.log(max(score, 1e-9) / max(1 - score, 1e-9))
-
-
-@compiled
 def step(
     tracks: Any, count: int, last_id: int, found: Any, width_px: int, step_s: float, rules: Any
 ) -> tuple[int, int]:
@@ -160,24 +192,24 @@ def step(
 
     `found` is boxes, scores, fates and ids, of which the last two are written.
     """
-    boxes_xyxy, scores, fates, ids = found
-    threshold, weak_margin, sure_margin, memory_s = rules
-    margins = np.empty(len(scores))
-    for row in range(len(scores)):
-        counts = scores[row] > 0 and fates[row] in (PUBLISHED, BELOW_THRESHOLD)
-        margins[row] = _log_odds(float(scores[row])) - _log_odds(threshold) if counts else -np.inf
+    _, _, fates, ids = found
+    _, weak_margin, _, sure_margin, memory_s = rules
     count = _age(tracks[:count], step_s, memory_s)
     seen = tracks[count:]
-    seen = seen[: _measure(boxes_xyxy, margins, weak_margin, width_px, seen)]
-    _match(tracks[:count], seen)
+    seen = seen[: _measure(found, rules, width_px, seen)]
+    _match(tracks[:count], seen, memory_s)
     for track in seen:
+        if track.faint and not track.id:
+            track.age_s = np.inf
+            continue
         track.hits += 1
-        track.evidence += (1 - math.exp(-step_s / EVIDENCE_S)) * (track.margin + weak_margin)
+        support = min(track.margin, MAX_SUPPORT) + weak_margin
+        track.evidence += (1 - math.exp(-step_s / EVIDENCE_S)) * support
         proven = track.hits > 1 and track.evidence >= ENOUGH * max(weak_margin, 1)
         if not track.id and (proven or track.margin >= sure_margin):
             track.id = last_id = last_id + 1
         if track.id:
-            fates[track.row], ids[track.row] = PUBLISHED, track.id
-        elif fates[track.row] == PUBLISHED:
-            fates[track.row] = UNCONFIRMED
+            fates[track.row], ids[track.row] = Fate.PUBLISHED.value, track.id
+        elif fates[track.row] == Fate.PUBLISHED.value:
+            fates[track.row] = Fate.UNCONFIRMED.value
     return _age(tracks[: count + len(seen)], 0.0, memory_s), last_id

@@ -17,6 +17,8 @@ TRACK = np.dtype(
         ("age_s", float),  # Since it was last seen.
         ("margin", float),  # Of its last score over the threshold, in log odds.
         ("evidence", float),
+        ("faint", np.int64),  # Its last box could hold a published track, but not raise one.
+        ("faint_s", float),  # Since its last box that was not.
         ("hits", np.int64),
         ("row", np.int64),  # Of its last box.
         ("id", np.int64),  # 0 until it is published.
@@ -30,6 +32,7 @@ class Tracker:
         self._config = config
         self._tracks = np.zeros(0, TRACK)
         self._count = self._last_id = 0
+        self._threshold = 0.0
 
     def forget(self) -> None:
         """Drop every track. Ids are not used again."""
@@ -47,9 +50,13 @@ class Tracker:
         config, step_s = self._config, elapsed_s or USUAL_INTERVAL_S
         # Without stamps, or with frames too far apart to track, waiting could hide it for good.
         can_wait = elapsed_s and elapsed_s <= config.memory_s / 2
+        if threshold > self._threshold:  # What the old threshold let through is not held.
+            self._tracks["faint_s"] = np.inf
+        self._threshold = threshold
         rules = (
             float(np.float32(threshold)),  # As the scores were held against it.
             config.weak_margin,
+            config.hold_margin,
             config.confident_margin if can_wait else 0.0,
             config.memory_s,
         )

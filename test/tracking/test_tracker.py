@@ -6,6 +6,7 @@ from ovood_ros.detections import NO_TRACK, Detections, Fate
 from ovood_ros.tracking.tracker import MAX_TRACKS, Tracker
 
 BOX = (900, 600, 940, 630)
+SURE = 2.2
 RATES_HZ = [2, 10, 30]
 
 
@@ -41,7 +42,7 @@ def seen(x_m, z_m, random, size_m=0.5):
 @pytest.mark.parametrize("rate_hz", RATES_HZ)
 class TestAtAnyRateAndThreshold:
     def test_a_confident_object_is_published_on_its_first_frame(self, rate_hz, threshold):
-        assert ids(run([[(BOX, 2)]], rate_hz, threshold)) == [[1]]
+        assert ids(run([[(BOX, SURE)]], rate_hz, threshold)) == [[1]]
 
     def test_a_weak_but_persistent_object_is_raised_within_a_second(self, rate_hz, threshold):
         published = ids(run([[(BOX, -0.3)]] * 2 * rate_hz, rate_hz, threshold))
@@ -65,9 +66,9 @@ def test_small_objects_keep_their_ids_while_the_car_drives_up_to_them(rate_hz, s
     random = np.random.default_rng(seed)
     frames = [
         [
-            (seen(-1.5, 60 - 14 * t, random), 2),
-            (seen(1.5, 62 - 14 * t, random), 2),
-            (seen(6 - t, 75 - 14 * t, random), 2),
+            (seen(-1.5, 60 - 14 * t, random), SURE),
+            (seen(1.5, 62 - 14 * t, random), SURE),
+            (seen(6 - t, 75 - 14 * t, random), SURE),
         ]
         for t in np.arange(0, 3.6, 1 / rate_hz)
     ]
@@ -75,17 +76,32 @@ def test_small_objects_keep_their_ids_while_the_car_drives_up_to_them(rate_hz, s
 
 
 def test_an_id_outlasts_a_short_occlusion_but_not_a_long_one():
-    there = [[(BOX, 2)]]
+    there = [[(BOX, SURE)]]
     published = ids(run(there + [[]] * 10 + there + [[]] * 20 + there, 10))
     assert [frame for frame in published if frame] == [[1], [1], [2]]
 
 
+def test_faint_boxes_hold_a_track_for_a_while_but_never_start_one():
+    faint = [[(BOX, -2.5), ((1000, 600, 1040, 630), -2.5)]]
+    published = ids(run(faint * 5 + [[(BOX, SURE)]] + faint * 20, 10))
+    assert published[:20] == [[]] * 5 + [[1]] * 15
+    assert not any(published[21:])
+
+
+def test_a_raised_threshold_takes_effect_at_once():
+    tracker = Tracker(TrackingConfig())
+    found = Detections.of([BOX], [0.9], ["thing"])
+    assert ids([tracker.update(found, 0.3, 1920, 0.1)]) == [[1]]
+    below = found.marked(found.scores < 0.99, Fate.BELOW_THRESHOLD)
+    assert ids([tracker.update(below, 0.99, 1920, 0.1)]) == [[]]
+
+
 def test_a_far_box_does_not_inherit_a_track():
-    assert ids(run([[(BOX, 2)], [((100, 900, 140, 930), 0.1)]], 10)) == [[1], []]
+    assert ids(run([[(BOX, SURE)], [((100, 900, 140, 930), 0.1)]], 10)) == [[1], []]
 
 
 def test_a_weak_part_of_an_object_is_not_a_second_object():
-    frame = [(BOX, 2), ((905, 605, 920, 620), -0.2)]
+    frame = [(BOX, SURE), ((905, 605, 920, 620), -0.2)]
     assert ids(run([frame] * 20, 10))[-1] == [1]
 
 
