@@ -57,7 +57,7 @@ def time_node(
         publisher = node.create_publisher(type(images[0]), "image", newest_only(latched=True))
         session.describe()
         session.wait(publisher.get_subscription_count, "subscription", FRAME_S)
-        sent, due_s = 0, time.monotonic()
+        sent, due_s, period_s = 0, time.monotonic(), 1 / rate_hz if rate_hz else 0.0
 
         def ready() -> bool:
             while rate_hz and (left_s := due_s - time.monotonic()) > 0:
@@ -68,7 +68,8 @@ def time_node(
             image = images[sent % len(images)]
             image.header = make_header(ROS_TYPES, time.time_ns(), "camera")
             publisher.publish(image)
-            sent, due_s = sent + 1, due_s + (1 / rate_hz if rate_hz else 0)
+            # On a busy machine the camera slows down, and leaves this process time to listen.
+            sent, due_s = sent + 1, max(due_s + period_s, time.monotonic() + period_s / 2)
             session.wait(ready, "frame status", FRAME_S)
     return [
         Timing(
