@@ -1,6 +1,7 @@
 """Grounding DINO, rewritten: text read once, the backbone shared, passes on the batch axis."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -57,6 +58,26 @@ def _swin(runtime: Runtime, backbone: Any) -> Swin:
     )
 
 
+class _SideStream:
+    """On CUDA, lets the text's many tiny kernels run beside the image's large ones.
+
+    What the forked work reads must stay referenced until `join`, or its memory may be reused.
+    """
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._stream = torch.cuda.Stream(runtime.device, priority=-1) if runtime.graphs else None
+
+    def fork(self) -> AbstractContextManager[None]:
+        if self._stream is None:
+            return nullcontext()
+        self._stream.wait_stream(torch.cuda.current_stream())
+        return torch.cuda.stream(self._stream)
+
+    def join(self) -> None:
+        if self._stream is not None:
+            torch.cuda.current_stream().wait_stream(self._stream)
+
+
 class _Projection:
     """A convolution and a group norm, which torch would run only with the channels first."""
 
@@ -108,15 +129,16 @@ class DinoNetwork:
         self, runtime: Runtime, detector: Any, tokens: Callable[[Pass], tuple[Tensor, Tensor]]
     ) -> None:
         self._model = model = detector.model
-        self._runtime, self._tokens, self._stream = runtime, tokens, fine(runtime).dtype
+        self._runtime, self._tokens, self._dtype = runtime, tokens, fine(runtime).dtype
         activation = model.config.activation_function
         self._swin = _swin(runtime, model.backbone.conv_encoder.model)
         self._projections = [_Projection(runtime, x) for x in model.input_proj_vision]
         self._pyramid, self._positions = Pyramids(runtime.device), cache(self._image_positions)
+        self._side = _SideStream(runtime)
         self._encoder = [_EncoderLayer(runtime, x, activation) for x in model.encoder.layers]
         self._propose = Linear(fine(runtime), model.enc_output)
         self._propose_norm = Norm(runtime.plain(), model.enc_output_norm)
-        self._queries = model.query_position_embeddings.weight.to(self._stream)
+        self._queries = model.query_position_embeddings.weight.to(self._dtype)
         self._decoder = [_DecoderLayer(runtime, x, activation) for x in model.decoder.layers]
         heads = [model.encoder_output_bbox_embed, *model.decoder.bbox_embed[:-1]]
         self._box_heads = [BoxHead(runtime, head) for head in heads]
@@ -149,7 +171,7 @@ class DinoNetwork:
         phrases = pad(phrases, (0, spare, 0, spare))
         phrases |= torch.eye(phrases.shape[-1], dtype=torch.bool, device=device)
         return [
-            *(pad(x, (0, 0, 0, spare)).to(self._stream) for x in (text, positions)),
+            *(pad(x, (0, 0, 0, spare)).to(self._dtype) for x in (text, positions)),
             additive(phrases[:, None]).to(self._runtime.dtype),
             additive(pad(spans, (0, spare))),
         ]
@@ -157,7 +179,7 @@ class DinoNetwork:
     def see(self, pixels: Tensor) -> list[Tensor]:
         maps = self._swin(pixels)
         return [
-            project(level).to(self._stream)
+            project(level).to(self._dtype)
             for project, level in zip(self._projections, [*maps, maps[-1]], strict=True)
         ]
 
@@ -166,20 +188,23 @@ class DinoNetwork:
         for shape_hw, own in zip(levels.shapes_hw, model.level_embed, strict=True):
             seen = torch.ones(1, *shape_hw, device=own.device)
             tables.append(model.backbone.position_embedding(seen, seen).flatten(2).mT + own)
-        return torch.cat(tables, dim=1).to(self._stream)
+        return torch.cat(tables, dim=1).to(self._dtype)
 
     def find(self, maps: Sequence[Tensor], *prompt: Tensor) -> tuple[Tensor, Tensor]:
         text, text_positions, phrases, spans = prompt
         mask = spans.amax(1, keepdim=True)
         image, levels = self._pyramid(maps)
         image, centres = (x.expand(len(text), -1, -1).contiguous() for x in (image, levels.centres))
-        fusion_mask, attention_mask = mask.to(self._stream), mask[:, None].to(phrases.dtype)
+        fusion_mask, attention_mask = mask.to(self._dtype), mask[:, None].to(phrases.dtype)
+        places = self._positions(levels)
         for layer in self._encoder:
-            image, text = layer.fuse(image, text, fusion_mask)
-            text = layer.text_mlp(layer.text_attention(text, text_positions, phrases))
-            image = layer.mlp(
-                layer.attention(image, self._positions(levels), centres, image, levels)
-            )
+            met = layer.fuse.meet(image, text)
+            with self._side.fork():
+                text = layer.text_attention(layer.fuse.text(met), text_positions, phrases)
+                text = layer.text_mlp(text)
+            image = layer.fuse.image(met, fusion_mask)
+            image = layer.mlp(layer.attention(image, places, centres, image, levels))
+            self._side.join()
 
         words = text.float().mT
         hidden = self._propose_norm(self._propose(image * levels.inner))

@@ -5,7 +5,7 @@ projects the result back. All three projections are linear, so here they are fol
 side, and an image token meets the text as it is.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -37,6 +37,16 @@ def _through(out: Any, scale: Tensor, values: Tensor) -> Tensor:
     return folded * scale[:, None]
 
 
+class Meeting(NamedTuple):
+    """Image and text, normalised; and for each head and text token, what the image sees of it."""
+
+    image: Tensor
+    text: Tensor
+    keys: Tensor
+    values: Tensor
+    offsets: Tensor
+
+
 class Fusion:
     def __init__(self, runtime: Runtime, layer: Any) -> None:
         stock, runtime = layer.attn, fine(runtime)
@@ -58,15 +68,23 @@ class Fusion:
             linear_of(to_text[..., :-1].transpose(0, 1).flatten(1), to_text[..., -1].sum(0)),
         )
 
-    def __call__(self, image: Tensor, text: Tensor, text_mask: Tensor) -> tuple[Tensor, Tensor]:
-        """(batch, tokens, width) each; `text_mask` is additive, (batch, 1, tokens)."""
-        image, text = self._image_norm(image), self._text_norm(text)
-        width, by_head = text.shape[-1], (self._heads, text.shape[1])
+    def meet(self, image: Tensor, text: Tensor) -> Meeting:
+        """(batch, tokens, width) each."""
+        image, text, width = self._image_norm(image), self._text_norm(text), text.shape[-1]
         folded = self._from_text(text).unflatten(-1, (self._heads, -1)).transpose(1, 2)
         values, keys, rest = folded.flatten(1, 2).split([width, width, ALIGNMENT], dim=-1)
+        return Meeting(image, text, keys, values, rest[..., 0].unflatten(1, (self._heads, -1)))
+
+    def text(self, met: Meeting) -> Tensor:
         with sdpa_kernel(SPLITTING_KERNELS):
-            pooled = attend(keys, image, image, heads=1, scale=1.0)
-        text = text + self._to_text(pooled.unflatten(1, by_head).transpose(1, 2).flatten(2))
-        offsets = (rest[..., 0].unflatten(1, by_head) + text_mask).flatten(1)
-        logits = torch.baddbmm(offsets[:, None], image, keys.mT)
-        return image.baddbmm_(logits.unflatten(-1, by_head).softmax(-1).flatten(2), values), text
+            pooled = attend(met.keys, met.image, met.image, heads=1, scale=1.0)
+        pooled = pooled.unflatten(1, (self._heads, -1)).transpose(1, 2)
+        return met.text + self._to_text(pooled.flatten(2))
+
+    def image(self, met: Meeting, text_mask: Tensor) -> Tensor:
+        """`text_mask` is additive, (batch, 1, tokens)."""
+        logits = torch.baddbmm(
+            (met.offsets + text_mask).flatten(1)[:, None], met.image, met.keys.mT
+        )
+        weights = logits.unflatten(-1, (self._heads, -1)).softmax(-1).flatten(2)
+        return torch.baddbmm(met.image, weights, met.values)

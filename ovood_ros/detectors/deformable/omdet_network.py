@@ -83,7 +83,7 @@ class OmDetNetwork:
     ) -> None:
         decoder, activation = model.decoder, model.config.decoder_activation
         self._model, self._runtime, self._tokens = model, runtime, tokens
-        self._queries, self._stream = decoder.num_queries, fine(runtime).dtype
+        self._queries, self._dtype = decoder.num_queries, fine(runtime).dtype
         self._swin = _swin(runtime, model.vision_backbone)
         self._neck = lowered(_single_branched(model.encoder), runtime).to(runtime.dtype)
         # The library would compute this table on every call, and in the neck's own precision.
@@ -115,7 +115,7 @@ class OmDetNetwork:
         names = language(classes, encode_type="class")
         visible = torch.ones(1, 1, self._queries + len(words), dtype=torch.bool, device=task.device)
         return [
-            pad(words, (0, 0, 0, spare)).to(self._stream),
+            pad(words, (0, 0, 0, spare)).to(self._dtype),
             additive(pad(visible, (0, spare))).to(self._runtime.dtype),
             *(
                 normalize(head(names), dim=-1).T / TEMPERATURE
@@ -136,7 +136,7 @@ class OmDetNetwork:
         hidden = self._propose_norm(self._propose(image * levels.inner))
         logits = normalize(hidden, dim=-1) @ first_names
         x, box_logits = best_rows(logits, self._queries, hidden, levels.box_logits)
-        boxes, x = self._first_box_head(x, box_logits), x.to(self._stream)
+        boxes, x = self._first_box_head(x, box_logits), x.to(self._dtype)
         for layer, box_head in zip(self._layers, self._box_heads, strict=True):
             positions = self._place(boxes)
             both = torch.cat([x, task], dim=1)

@@ -131,6 +131,9 @@ def test_cuda_graphs_equal_the_library_with_and_without_triton(detector, triton,
         proposals(detector, Runtime(CUDA, precision, fast=True), rgb, TEXTS, size_wh=size_wh)
         for precision in ("float32", "float16")
     )
+    features = detector.encode_views([View.whole(rgb, size_wh)])
+    replays = detector.detect(features * 20, detector.encode_prompts(TEXTS))
+    assert all(np.array_equal(half.scores, again.scores) for again in replays)
     assert gaps(plain, exact).max() < 1e-3
     assert np.median(gaps(plain, half)) < 5e-3
 
