@@ -28,12 +28,12 @@ SMOOTHING_S = 0.5
 PART_SHARE = 0.6
 """Of the smaller box: a weak box that overlaps a better one by this much shows the same object."""
 EVIDENCE_S = 0.5
-"""Evidence is the mean, over about this long, of the log odds by which a score clears the weak
-margin; a frame without the object counts 0. So it does not depend on the frame rate."""
+"""Evidence is a mean over about this long, so it does not depend on the frame rate. A frame counts
+1 at the threshold, and 0 at the weak margin or without the object."""
 ENOUGH = 0.4
-"""Times the weak margin, or 1 if that is more: a quarter of a second at the threshold."""
-MAX_SUPPORT = 0.5
-"""The most that a frame's margin counts, so that a few loud frames cannot stand in for time."""
+"""A quarter of a second at the threshold."""
+MAX_EXTRA = 0.5
+"""For a score over the threshold, so that a few loud frames cannot stand in for time."""
 UNPUBLISHED_MEMORY_S = 0.3
 """Beyond one frame. With more, flickers far apart in time would add up."""
 
@@ -203,9 +203,12 @@ def step(
             track.age_s = np.inf
             continue
         track.hits += 1
-        support = min(track.margin, MAX_SUPPORT) + weak_margin
+        weak = track.margin < 0
+        support = 1 + (
+            track.margin / max(weak_margin, 1e-9) if weak else min(track.margin, MAX_EXTRA)
+        )
         track.evidence += (1 - math.exp(-step_s / EVIDENCE_S)) * support
-        proven = track.hits > 1 and track.evidence >= ENOUGH * max(weak_margin, 1)
+        proven = track.hits > 1 and track.evidence >= ENOUGH
         if not track.id and (proven or track.margin >= sure_margin):
             track.id = last_id = last_id + 1
         if track.id:

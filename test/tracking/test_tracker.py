@@ -96,6 +96,12 @@ def test_a_raised_threshold_takes_effect_at_once():
     assert ids([tracker.update(below, 0.99, 1920, 0.1)]) == [[]]
 
 
+@pytest.mark.parametrize(("margin", "expected"), [(0.01, [1]), (-0.01, [])])
+def test_without_a_weak_margin_the_threshold_decides_in_the_end(margin, expected):
+    tracker = Tracker(TrackingConfig(weak_margin=0))
+    assert ids(run([[(BOX, margin)]] * 10, 10, tracker=tracker))[-1] == expected
+
+
 def test_a_far_box_does_not_inherit_a_track():
     assert ids(run([[(BOX, SURE)], [((100, 900, 140, 930), 0.1)]], 10)) == [[1], []]
 
