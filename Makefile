@@ -11,8 +11,9 @@ demo: ros
 	@$$(scripts/isolated true 2>/dev/null && echo scripts/isolated) \
 		$(BIN)/python -m bag_tools.demo --out "$(DEMO_OUT)" $(if $(DATA),--data "$(DATA)")
 
-test: lint ros weights
+test: ros weights
 	scripts/isolated pytest $(ARGS)
+	$(MAKE) lint
 
 accept: .venv/.dev ros weights
 	scripts/isolated pytest -m accept $(ARGS)
@@ -21,7 +22,9 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
+ifndef ROS_DISTRO # The annotations are written for NumPy 2, and a distro has NumPy 1.
 	$(BIN)/mypy
+endif
 
 ros: .venv/.installed
 	scripts/setup workspace

@@ -136,7 +136,7 @@ def _orientation(header: Image.Image) -> int:
     exif = Image.Exif()
     with suppress(*_MALFORMED):
         exif.load(header.info.get("exif", b""))
-        if (orientation := exif.get(ExifTags.Base.Orientation)) in range(1, 9):
+        if (orientation := exif.get(ExifTags.Base.Orientation, 1)) in range(1, 9):
             return int(orientation)
     return 1
 
