@@ -15,6 +15,8 @@ float32[] scores
 float32[] raw_scores
 # The winning prompt.
 string[] labels
+# From the kind to the name, as in "animal > pet > dog"; empty where nothing is named.
+string[] names
 uint8[] fates
 # -1 where there is no track.
 int64[] track_ids

@@ -14,6 +14,9 @@ Floats = NDArray[np.floating[Any]]
 Pixels = NDArray[np.uint8]
 
 NO_TRACK = -1
+UNKNOWN = "unknown object"
+STEP = " > "
+"""Between a name and the next finer one."""
 
 
 class Fate(IntEnum):
@@ -47,6 +50,8 @@ class Detections:
     """(N,) as the prompts gave them, before any filter."""
     labels: NDArray[np.object_]
     """(N,) the winning prompt."""
+    names: NDArray[np.object_]
+    """(N,) such as `animal > pet > dog`, `animal` or `UNKNOWN`; empty where nothing is named."""
     fates: NDArray[np.uint8]
     """(N,) values of `Fate`."""
     track_ids: NDArray[np.int64]
@@ -57,7 +62,13 @@ class Detections:
     """(N, 3, 3) of the position; NaN where unknown."""
 
     @classmethod
-    def of(cls, boxes_xyxy: ArrayLike, scores: ArrayLike, labels: ArrayLike) -> Detections:
+    def of(
+        cls,
+        boxes_xyxy: ArrayLike,
+        scores: ArrayLike,
+        labels: ArrayLike,
+        names: ArrayLike | None = None,
+    ) -> Detections:
         """Fresh candidates, published until a stage says otherwise."""
         values = np.asarray(scores, np.float32)
         count = len(values)
@@ -66,6 +77,7 @@ class Detections:
             scores=values,
             raw_scores=values,
             labels=np.asarray(labels, object),
+            names=np.full(count, "", object) if names is None else np.asarray(names, object),
             fates=np.full(count, _PUBLISHED),
             track_ids=np.full(count, NO_TRACK, np.int64),
             positions_m=np.full((count, 3), np.nan, np.float32),
@@ -113,6 +125,14 @@ class Detections:
         fates = self.fates.copy()
         fates[rows] = int(fate)
         return Detections(**{**vars(self), "scores": scores, "fates": fates})
+
+
+def shown_name(label: str, name: str) -> str:
+    """What people are shown: the finest name, after the winning prompt if that says something."""
+    finest = name.rpartition(STEP)[2]
+    if finest and label.startswith("learned:"):
+        return finest
+    return label if finest in ("", UNKNOWN, label) else f"{label} ({finest})"
 
 
 _COLUMNS = tuple(field.name for field in fields(Detections))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ovood_ros.detections import NO_TRACK, Detections, Pixels
+from ovood_ros.detections import NO_TRACK, Detections, Pixels, shown_name
 from ovood_ros.frames import Fault, Result, Road
 
 Colour = tuple[int, int, int]
@@ -71,7 +71,7 @@ def _caption(found: Detections, row: int) -> str:
     distance_m = np.linalg.norm(found.positions_m[row])
     words = [
         f"#{found.track_ids[row]}" if found.track_ids[row] != NO_TRACK else "",
-        str(found.labels[row])[:MAX_CAPTION],
+        shown_name(found.labels[row], found.names[row])[:MAX_CAPTION],
         f"{found.scores[row]:.2f}",
         f"{distance_m:.0f} m" if np.isfinite(distance_m) else "",
     ]

@@ -16,7 +16,9 @@ from ovood_ros.detectors.protocol import Detector, EmbeddingDetector
 from ovood_ros.errors import ConfigError
 from ovood_ros.frames import Fault, Frame, Notice, Result, Road
 from ovood_ros.prompts.calibrated import CalibratedScorer
+from ovood_ros.prompts.exemplars import Album
 from ovood_ros.prompts.learned import SHIPPED, LearnedPrompt, load_learned
+from ovood_ros.prompts.naming import Namer
 from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.prompts.raw import RawScorer
 from ovood_ros.prompts.scorer import Findings, Scorer
@@ -50,6 +52,8 @@ class Pipeline:
         texts = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "text"]
         self.fallback = start_checked(self.detector, runtime, views, min(texts, default="box"))
         """Why the plain path runs although a fast one was asked for; else empty."""
+        self._namer: Namer | None = None
+        self._album = Album(cast(EmbeddingDetector, self.detector))
         self._configure(config)
 
     def __call__(self, rgb: Pixels) -> Result:
@@ -140,16 +144,20 @@ class Pipeline:
 
     def _configure(self, config: Config, learned: Sequence[LearnedPrompt] = ()) -> None:
         scorer: Scorer
+        namer = self._namer if self._namer and self._namer.tree == config.names else None
         if config.learned_feature:
             detector = cast(EmbeddingDetector, self.detector)
             names = [p.value for p in parse_prompts(config.prompts) if p.kind == "learned"]
             learned = learned or [load_learned(name, detector) for name in names or [SHIPPED]]
-            scorer = CalibratedScorer(detector, config, [prompt.head for prompt in learned])
+            if config.names != "none":
+                namer = namer or Namer(detector, config.names)
+            heads = [prompt.head for prompt in learned]
+            scorer = CalibratedScorer(detector, config, heads, self._album, namer)
         else:
             scorer = RawScorer(self.detector, config)
         asked = {road.prompt for road in config.roads if road.source == "prompt"}
         self._road_prompts = {text: self.detector.encode_prompts([text]) for text in asked}
-        self.config, self._scorer, self._learned = config, scorer, learned
+        self.config, self._scorer, self._learned, self._namer = config, scorer, learned, namer
 
     def update(self, values: Mapping[str, Any]) -> None:
         """Change prompts or threshold between frames. After a ConfigError nothing has changed."""

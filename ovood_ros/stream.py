@@ -14,6 +14,7 @@ from ovood_ros.polygons import fill_polygons, parse_polygon
 from ovood_ros.road.filter import mean_inside
 from ovood_ros.road.sources import MASK_SIZE_WH, fixed_road
 from ovood_ros.tracking.ground import Calibration, locate
+from ovood_ros.tracking.names import TrackNames
 from ovood_ros.tracking.tracker import Tracker
 
 RESTART_S = 0.5
@@ -38,6 +39,7 @@ class Stream:
         polygons = [parse_polygon(text) for text in self.camera.ignore if text]
         self._ignored = fill_polygons(polygons, MASK_SIZE_WH) if polygons else None
         self._hazards, self._users = Tracker(config.tracking), Tracker(config.tracking)
+        self._names = TrackNames()
         self.reset()
 
     def reset(self) -> None:
@@ -83,8 +85,9 @@ class Stream:
             parts = _without(parts, share > IGNORED_SHARE, Fate.IGNORED)
         if self._tracked:
             width_px = frame.size_wh[0]
+            hazards = self._hazards.update(parts[0], threshold, width_px, self._elapsed_s)
             parts = (
-                self._hazards.update(parts[0], threshold, width_px, self._elapsed_s),
+                self._names.steady(hazards),
                 self._users.update(parts[1], 0, width_px, self._elapsed_s),  # None has to wait.
             )
         if self.calibration and self.camera.mount.height_m:

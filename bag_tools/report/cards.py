@@ -20,6 +20,7 @@ from bag_tools.scoring.matching import Rows
 from bag_tools.scoring.protocol import Protocol
 from bag_tools.scoring.ranking import Ranking
 from ovood_ros.boxes import iou
+from ovood_ros.detections import shown_name
 from ovood_ros.drawing import HAZARD, TRUTH, Colour
 
 MAX_CARDS = 24
@@ -106,7 +107,8 @@ def event_cards(
     for event in heapq.nlargest(MAX_EVENT_CARDS, events, key=lambda event: event.peak_score):
         when = event.name or f"{clock(event.start_ns / 1e9)} to {clock(event.end_ns / 1e9)}"
         verdict = {True: ": real", False: ": false alarm", None: ""}[verdicts.get(event.number)]
-        lines = [f"peak {event.peak_score:#.3g}, {event.label}", f"{event.source}, {when}"]
+        what = shown_name(event.label, event.named)
+        lines = [f"peak {event.peak_score:#.3g}, {what}", f"{event.source}, {when}"]
         record = timeline.peak_frame(event)
         cards.append(
             Card(f"Event {event.number}{verdict}", lines, record, None, [(event.box_xyxy, HAZARD)])

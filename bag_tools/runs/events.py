@@ -2,13 +2,15 @@
 
 import csv
 import itertools
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bag_tools.files import as_text, atomic
 from bag_tools.runs.record import FrameRecord
-from ovood_ros.detections import NO_TRACK
+from ovood_ros.detections import NO_TRACK, STEP
+from ovood_ros.tracking.names import agreed
 
 COLUMNS = (
     "event",
@@ -18,6 +20,8 @@ COLUMNS = (
     "start_s",
     "end_s",
     "frames",
+    "kind",
+    "name",
     "label",
     "peak_score",
     "peak_frame",
@@ -39,12 +43,19 @@ class Event:
     end_ns: int
     """Record times of the first and the last frame that published it."""
     frames: int = 0
+    votes: Counter[str] = field(default_factory=Counter)
+    """How many frames gave it each name."""
     peak_score: float = -1.0
     peak_index: int = 0
     """The frame of the peak score. The fields below are that frame's too."""
     name: str = ""
     label: str = ""
     box_xyxy: tuple[float, ...] = ()
+
+    @property
+    def named(self) -> str:
+        """As in `Detections.names`: what most of its frames agree on."""
+        return agreed(list(self.votes.elements()))
 
 
 def find_events(records: Iterable[FrameRecord]) -> list[Event]:
@@ -61,6 +72,7 @@ def find_events(records: Iterable[FrameRecord]) -> list[Event]:
                     events.append(tracks[track])
                 event = tracks[track]
                 event.frames, event.end_ns = event.frames + 1, record.time_ns
+                event.votes[hazards.names[row]] += 1
                 if (score := float(hazards.scores[row])) > event.peak_score:
                     event.peak_score, event.label = score, hazards.labels[row]
                     event.peak_index, event.name = record.index, record.name
@@ -80,12 +92,15 @@ def _row(event: Event) -> list[object]:
     minutes, seconds = divmod(event.start_ns // 10**9, 60)
     times = [f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"]
     times += [f"{time_ns / 1e9:.2f}" for time_ns in (event.start_ns, event.end_ns)]
+    names = event.named.split(STEP)
     return [
         event.number,
         "",
         as_text(event.source),
         *(["", "", ""] if event.name else times),
         event.frames,
+        as_text(names[0]),
+        as_text(names[-1]),
         as_text(event.label),
         f"{event.peak_score:.4f}",
         as_text(event.name) or event.peak_index,

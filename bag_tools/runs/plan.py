@@ -114,6 +114,7 @@ def describe(source: Source) -> SourceInfo:
 
 def _files_of(config: Config) -> Iterable[tuple[str, list[Path]]]:
     names = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind != "text"]
+    names += [config.names] if config.own_names else []
     names += [camera.road.mask_file for camera in (config, *config.camera.values())]
     for name in filter(None, names):
         path = Path(name).expanduser()

@@ -120,7 +120,7 @@ def exact(values: Floats) -> Any:
 
 
 def _columns(detections: Detections) -> dict[str, Any]:
-    """Columns that say nothing are left out, and so are the rows of unknown positions."""
+    """Columns that say nothing are left out, and so are names and positions not published."""
     if not len(detections):
         return {}
     columns = {
@@ -133,7 +133,10 @@ def _columns(detections: Detections) -> dict[str, Any]:
         columns["raw_scores"] = exact(detections.raw_scores)
     if (detections.track_ids != NO_TRACK).any():
         columns["track_ids"] = detections.track_ids.tolist()
-    placed = np.isfinite(detections.positions_m).all(axis=1) & (detections.fates == Fate.PUBLISHED)
+    published = detections.fates == Fate.PUBLISHED
+    if any(names := detections.names[published].tolist()):
+        columns["names"] = names
+    placed = np.isfinite(detections.positions_m).all(axis=1) & published
     if placed.any():
         columns["placed"] = np.flatnonzero(placed).tolist()
         columns["positions_m"] = exact(detections.positions_m[placed])
@@ -146,6 +149,8 @@ def _detections(columns: dict[str, Any]) -> Detections:
         return _NOTHING
     found = Detections.of(columns["boxes_xyxy"], columns["scores"], columns["labels"])
     found.fates[:] = [_FATES[name] for name in columns["fates"]]
+    if "names" in columns:
+        found.names[found.fates == Fate.PUBLISHED] = columns["names"]
     if "track_ids" in columns:
         found.track_ids[:] = columns["track_ids"]
     if "placed" in columns:

@@ -13,7 +13,7 @@ from bag_tools.datasets.truth import Flags
 from bag_tools.runs.record import FrameRecord
 from bag_tools.scoring.protocol import Protocol
 from ovood_ros.boxes import areas, intersections, iou
-from ovood_ros.detections import Detections, Fate, Floats
+from ovood_ros.detections import Detections, Fate, Floats, shown_name
 from ovood_ros.frames import Result
 
 LOOSE_IOU = 0.1
@@ -44,8 +44,8 @@ class Judged:
     boxes_xyxy: Floats
     scores: Floats
     published: Flags
-    labels: NDArray[np.object_]
-    """Of the published boxes only."""
+    labels: list[str]
+    """What to call each of the published boxes."""
     road_users: Detections
     objects: NDArray[np.intp]
     """(G,) rows of `truth`."""
@@ -91,7 +91,7 @@ def judge(sample: Sample, truth: Truth, record: FrameRecord | None, protocol: Pr
         found.boxes_xyxy[rows],
         found.scores[rows],
         published[rows],
-        found.labels[rows[published[rows]]],
+        [shown_name(found.labels[row], found.names[row]) for row in rows[published[rows]]],
         users,
         objects,
         overlaps[rows],

@@ -66,7 +66,7 @@ def _parse_yaml(text: str | bytes, origin: object) -> Any:
         raise ConfigError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
-def read_yaml(path: Path) -> dict[Any, Any]:
+def read_yaml(path: Path, example: str = "threshold: 0.3") -> dict[Any, Any]:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -76,7 +76,7 @@ def read_yaml(path: Path) -> dict[Any, Any]:
         raise ConfigError(f"{path} is over the limit of {MAX_FILE_BYTES // 1024} KiB")
     tree = _parse_yaml(data, path)
     if not isinstance(tree, dict):
-        raise ConfigError(f"{path} must hold keys and values, such as 'threshold: 0.3'")
+        raise ConfigError(f"{path} must hold keys and values, such as '{example}'")
     return tree
 
 

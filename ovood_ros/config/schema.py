@@ -18,6 +18,7 @@ from ovood_ros.prompts.parsing import MAX_PROMPT_CHARS, MAX_PROMPTS, parse_promp
 MAX_CAMERAS = 16
 LIVE_KEYS = ("prompts", "threshold")
 """What may change on a running pipeline."""
+_NO_FILE = ("default", "none")
 
 Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
 
@@ -69,7 +70,7 @@ class Config(CameraConfig):
     fast: bool = True
     """Use CUDA graphs, fused kernels and reduced precision, if they pass the warm-up check."""
     prompts: list[str] = ["learned:default"]
-    """Entries `[learned:]VALUE[:WEIGHT]`; a negative weight marks background."""
+    """Entries `[learned:|image:]VALUE[:WEIGHT]`; a negative weight marks background."""
     combine: Literal["max", "mean", "joint"] = "max"
     """`max`: the best prompt wins. `mean`: the paper's ensemble, a weighted mean over separate
     passes. `joint`: its baseline, all prompts in one pass."""
@@ -81,6 +82,9 @@ class Config(CameraConfig):
         max_length=MAX_PROMPTS,
     )
     """What goes to `~/road_users`, and is no hazard unless it has fallen."""
+    names: str = Field("default", min_length=1)
+    """The tree from which hazards are named: a YAML file, `default`, or `none`. `default` names
+    nothing where no learned prompt's file is in use."""
     threshold: float = Field(0.5, ge=0, le=1)
     """The least score of a hazard."""
     rank_below_threshold: bool = True
@@ -100,6 +104,11 @@ class Config(CameraConfig):
     def _in_any_case(cls, device: Any) -> Any:
         return device.lower() if isinstance(device, str) else device
 
+    @field_validator("names")
+    @classmethod
+    def _words_in_any_case(cls, names: str) -> str:
+        return names.lower() if names.lower() in _NO_FILE else names
+
     @field_validator("prompts")
     @classmethod
     def _parse(cls, prompts: list[str]) -> list[str]:
@@ -113,7 +122,9 @@ class Config(CameraConfig):
             return values
         names = values.get("cameras") or []
         shared = {key: values[key] for key in CameraConfig.model_fields if key in values}
-        own = {str(name): {} for name in (names if isinstance(names, list) else [names]) if name}
+        own: Any = {
+            str(name): {} for name in (names if isinstance(names, list) else [names]) if name
+        }
         own.update(values.get("camera", {}))
         return {**values, "camera": {name: merged(shared, keys) for name, keys in own.items()}}
 
@@ -138,12 +149,19 @@ class Config(CameraConfig):
     @property
     def learned_feature(self) -> str:
         """A setting that stands on a learned prompt's file, or "" if there is none."""
+        kinds = {prompt.kind for prompt in parse_prompts(self.prompts)}
         features = {
-            "a learned prompt": any(p.kind == "learned" for p in parse_prompts(self.prompts)),
+            "a learned prompt": "learned" in kinds,
+            "an image prompt": "image" in kinds,
+            "a tree of names": self.own_names,
             "calibrate": self.calibrate,
             "road.source 'learned'": any(road.source == "learned" for road in self.roads),
         }
         return next((name for name, used in features.items() if used), "")
+
+    @property
+    def own_names(self) -> bool:
+        return self.names not in _NO_FILE
 
     @property
     def roads(self) -> list[RoadConfig]:

@@ -8,6 +8,7 @@ from rclpy.duration import Duration
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
+from ovood_ros.detections import shown_name
 from ovood_ros.drawing import HAZARD, ROAD_USER
 from ovood_ros.frames import Result
 from ovood_ros.tracking.ground import Calibration, extents_m
@@ -46,7 +47,7 @@ def marker_array(
                 type=Marker.TEXT_VIEW_FACING,
                 pose=Pose(position=Point(x=x, y=y - height - TEXT_HEIGHT_M, z=z)),
                 scale=Vector3(z=TEXT_HEIGHT_M),
-                text=f"{found.labels[row]} {found.scores[row]:.2f}",
+                text=f"{shown_name(found.labels[row], found.names[row])} {found.scores[row]:.2f}",
                 **shared,
             )
             markers += [box, label]

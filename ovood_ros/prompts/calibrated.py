@@ -1,4 +1,4 @@
-"""Learned and text prompts on one scale, on which 0.5 is the chosen rate of false alarms.
+"""Learned, text and image prompts on one scale, on which 0.5 is the chosen rate of false alarms.
 
 All patches are scored on the device. Only the best few of each view go to the host.
 """
@@ -20,7 +20,9 @@ from ovood_ros.config import Config
 from ovood_ros.detections import Detections, Floats
 from ovood_ros.detectors.protocol import EmbeddingDetector, Patches, Proposals
 from ovood_ros.merging import merge
+from ovood_ros.prompts.exemplars import Album, Exemplars
 from ovood_ros.prompts.head import Batch, Cues, Head, stacked
+from ovood_ros.prompts.naming import Namer
 from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.prompts.scorer import Findings
 from ovood_ros.runtime.graphs import download, side_by_side
@@ -28,13 +30,17 @@ from ovood_ros.runtime.lowering import graphed
 from ovood_ros.views import Sight
 
 BEST = 64
-"""Boxes kept of a view, for each of: the learned prompts, the text prompts, the road users."""
+"""Boxes kept of a view, for each of: the learned prompts, the other prompts, the road users."""
 ROAD_USER_SCORE = 0.5
 MIN_ROAD_USER_SCORE = 0.1
 """A less certain road user does not even explain a hazard away."""
 MAX_EXPLAINED = 0.48
 """Under a half, so that a sure hazard stays one inside a road user's box, unless it is a part."""
-SCORE, LABEL, SAY, BACKGROUND, EXPLICABLE = range(4, 9)
+IMAGE_LOGIT = -2.5
+"""A box at the bar of an image prompt is taken to fit it as a word of this logit would."""
+MIN_TOP_LOGIT = -6
+"""A box that no name fits better than this is bare ground, whatever crop it is like."""
+SCORE, LABEL, SAY, BACKGROUND, EXPLICABLE, NAME = range(4, 10)
 """Columns after the box. `EXPLICABLE` is the share of the score that a road user can take."""
 
 
@@ -46,26 +52,45 @@ def text_offsets(head: Head, prompts: Tensor) -> Tensor:
     """
     patches = head.ordinary_patches
     logits = (prompts @ patches[:, :-2].T + patches[:, -2]) * patches[:, -1]
-    return pad(logits, (0, 4), value=-4).topk(4).values[:, -1].clamp(max=-2)
+    return pad(logits, (0, 4), value=-3.2).topk(4).values[:, -1].clamp(max=-2.5)
+
+
+def _image_scores(leads: Tensor, cues: Cues) -> Tensor:
+    """High where a box clears the prompt's bar, and no ordinary name is much better."""
+    handicap = torch.maximum(cues.ordinary - 1 - IMAGE_LOGIT, 2 * (MIN_TOP_LOGIT - cues.top))
+    return (2 * (leads - handicap.clamp(min=0)[..., None])).sigmoid()
 
 
 class CalibratedScorer:
-    def __init__(self, detector: EmbeddingDetector, config: Config, heads: Sequence[Head]) -> None:
+    def __init__(
+        self,
+        detector: EmbeddingDetector,
+        config: Config,
+        heads: Sequence[Head],
+        album: Album,
+        namer: Namer | None,
+    ) -> None:
         """`heads`: one for each learned prompt, or else just one. The first estimates the road."""
         prompts = parse_prompts(config.prompts)
         learned = [p for p in prompts if p.kind == "learned"]
         texts = [p for p in prompts if p.kind == "text" and p.weight > 0]
-        background = [p for p in prompts if p.weight < 0]
-        words = [p.value for p in (*texts, *background)] + sorted(config.road_users)
+        background = [p for p in prompts if p.kind == "text" and p.weight < 0]
+        images = [p for p in prompts if p.kind == "image" and p.weight > 0]
+        harmless = [p for p in prompts if p.kind == "image" and p.weight < 0]
+        asked, users = [*learned, *texts, *images], sorted(config.road_users)
+        words = [p.value for p in (*texts, *background)] + users
         device = detector.runtime.device
-        self._config, self._heads = config, heads
+        self._config, self._heads, self._namer = config, heads, namer
         self._counts = [len(texts), len(background), len(config.road_users)]
         self._learned = len(learned)
-        self._labels = np.array([p.label for p in learned] + words, object)
+        self._labels = np.array([p.label for p in asked] + users, object)
         self._words = detector.encode_prompts(words) if words else heads[0].vocabulary[:0]
         self._offsets = text_offsets(heads[0], self._words[: len(texts)])
-        self._weights = torch.tensor([p.weight for p in (*learned, *texts)], device=device)
-        self._doubts = torch.tensor([-p.weight for p in background], device=device)
+        self._weights = torch.tensor([p.weight for p in asked], device=device)
+        self._doubts = torch.tensor([-p.weight for p in (*background, *harmless)], device=device)
+        self._image_counts = [len(images), len(harmless)]
+        crops = [*images, *harmless]
+        self._exemplars = Exemplars(album, crops, heads[0]) if crops else None
         self._read = graphed(self._best_of_each, detector.runtime)
 
     def road_maps(self, views: Sequence[Patches]) -> list[Floats]:
@@ -97,13 +122,18 @@ class CalibratedScorer:
         cues = [head.cues(batch, road) for head, road in zip(self._heads, roads, strict=True)]
         seen = cues[0]
         texts, background, users = batch.logits(self._words).split(self._counts, dim=-1)
+        leads = self._exemplars(batch) if self._exemplars else texts[..., :0]
+        images, harmless = leads.split(self._image_counts, dim=-1)
+        kept = partial(self._kept, background, harmless)
         judged = [
-            head.judge(own, batch.embeddings)
-            for head, own in zip(self._heads[: self._learned], cues, strict=False)
+            head.judge(own, batch.embeddings) for head, own in zip(self._heads, cues, strict=True)
         ]
-        scores = [score[..., None] for score, _ in judged]
+        scores = [score[..., None] for score, _ in judged[: self._learned]]
         if self._counts[0]:
-            scores.append(self._text_scores(texts, seen))
+            scores.append(self._text_scores(texts, seen, judged[0][0]))
+        if self._image_counts[0]:
+            scores.append(_image_scores(images, seen))
+            texts = torch.cat([texts, images + IMAGE_LOGIT], dim=-1)
         weighted = torch.cat(scores, dim=-1) * self._weights
         explicable = torch.maximum(
             MAX_EXPLAINED * (-2 * seen.thing - 3).sigmoid(),
@@ -112,40 +142,44 @@ class CalibratedScorer:
         kinds = []
         if config.combine == "mean":
             score, label = weighted.sum(-1) / self._weights.sum(), weighted.argmax(-1)
-            kinds.append([score, label, seen.top, self._kept(background, seen.thing), explicable])
-        elif judged:
+            kinds.append([score, label, seen.top, kept(seen.thing), explicable])
+        elif self._learned:
             score, label = weighted[..., : self._learned].clamp(max=1).max(-1)
-            kinds.append(
-                [score, label, judged[0][1], self._kept(background, seen.thing), explicable]
-            )
-        if config.combine != "mean" and self._counts[0]:
+            kinds.append([score, label, judged[0][1], kept(seen.thing), explicable])
+        if config.combine != "mean" and texts.shape[-1]:
             score, label = weighted[..., self._learned :].clamp(max=1).max(-1)
             own = texts.amax(-1)
-            kept = self._kept(background, own)
-            kinds.append([score, label + self._learned, 2 * own, kept, 0 * own])
+            say = judged[0][1] if config.calibrate else 2 * own
+            # Who asks for "person" by name gets people as hazards.
+            as_asked = own > torch.maximum(seen.thing, seen.part) + 0.5
+            kinds.append([score, label + self._learned, say, kept(own), explicable * ~as_asked])
         if self._counts[2]:
             own, label = users.max(-1)
             score = (2 * torch.minimum(own + 3.5, own - seen.other - 0.2) - 2 * seen.flat).sigmoid()
             kinds.append([score, label + len(self._labels) - self._counts[2], 2 * own, own, own])
         boxes = batch.boxes_xyxy.clamp(0, 1).unbind(-1)
-        table = torch.stack([c for kind in kinds for c in (*boxes, *kind)], dim=-1)
+        name = self._namer(batch, seen.ordinary) if self._namer else explicable
+        table = torch.stack([c for kind in kinds for c in (*boxes, *kind, name)], dim=-1)
         table = table.unflatten(-1, (len(kinds), -1)).transpose(1, 2)
         rows = table[..., SCORE].topk(min(BEST, table.shape[2])).indices
         # The sum carries a NaN from any patch into every row, so the host need only check one.
         best = table.take_along_dim(rows[..., None], dim=2) + 0 * table.sum(2, keepdim=True)
         return [best, roads[0][:, 0]]
 
-    def _text_scores(self, logits: Tensor, cues: Cues) -> Tensor:
-        """High where a prompt is above its own offset, and no ordinary name is much better."""
+    def _text_scores(self, logits: Tensor, cues: Cues, hazard: Tensor) -> Tensor:
+        """High where a prompt plainly fits, or is among the best names of a likely hazard."""
         if not self._config.calibrate:
             return logits.sigmoid()
-        return (2 * (logits - torch.maximum(self._offsets, cues.ordinary[..., None] - 1))).sigmoid()
+        bar = torch.maximum(self._offsets, cues.ordinary[..., None] - 1) + cues.flat[..., None]
+        among_best = (2 * (logits - cues.top[..., None] + 1.5)).sigmoid()
+        return torch.maximum((2 * (logits - bar)).sigmoid(), among_best.minimum(hazard[..., None]))
 
-    def _kept(self, background: Tensor, own: Tensor) -> Tensor:
+    def _kept(self, background: Tensor, harmless: Tensor, own: Tensor) -> Tensor:
         """The share of a score that is left where a background prompt fits about as well."""
-        if not self._counts[1]:
+        if not len(self._doubts):
             return torch.ones_like(own)
-        doubt = (2 * (background - (own[..., None] - 1).clamp(min=-5))).sigmoid()
+        leads = [background - (own[..., None] - 1).clamp(min=-5), 2 * harmless]
+        doubt = (2 * torch.cat(leads, dim=-1)).sigmoid()
         return 1 - (doubt * self._doubts).amax(-1).clamp(max=1)
 
     def _merged(self, sight: Sight, views: Sequence[Any]) -> Findings | None:
@@ -166,10 +200,12 @@ class CalibratedScorer:
             found = found[nms(found[:, :4], found[:, SCORE], self._config.nms_iou)]
         unexplained = np.ones(len(found), np.float32)
         if len(users):
-            explained = (inside(found[:, :4], users[:, :4]) > 0.6) * users[:, SCORE]
+            # What stands lower in the picture than a road user does is in front of it.
+            level = found[:, 3:4] < users[:, 3] + 0.06 * (users[:, 3] - users[:, 1])
+            explained = ((inside(found[:, :4], users[:, :4]) > 0.6) & level) * users[:, SCORE]
             unexplained -= explained.max(axis=1) * found[:, EXPLICABLE]
         return Findings(
-            self._detections(found),
+            self._detections(found, self._namer),
             found[:, BACKGROUND],
             self._detections(users.compress(users[:, SCORE] >= ROAD_USER_SCORE, axis=0)),
             unexplained,
@@ -185,5 +221,7 @@ class CalibratedScorer:
         rows[:, :4] = boxes
         return rows
 
-    def _detections(self, rows: Floats) -> Detections:
-        return Detections.of(rows[:, :4], rows[:, SCORE], self._labels[rows[:, LABEL].astype(int)])
+    def _detections(self, rows: Floats, namer: Namer | None = None) -> Detections:
+        labels = self._labels[rows[:, LABEL].astype(int)]
+        names = namer.names[rows[:, NAME].astype(int)] if namer else None
+        return Detections.of(rows[:, :4], rows[:, SCORE], labels, names)

@@ -1,4 +1,4 @@
-"""The syntax of an entry of `prompts`: `[learned:]VALUE[:WEIGHT]`."""
+"""The syntax of an entry of `prompts`: `[learned:|image:]VALUE[:WEIGHT]`."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ MAX_PROMPT_CHARS = 1024
 
 @dataclass(frozen=True, order=True)
 class Prompt:
-    kind: Literal["text", "learned"]
+    kind: Literal["text", "learned", "image"]
     value: str
     weight: float = 1.0
     """Negative for background."""
@@ -35,14 +35,15 @@ def parse_prompt(entry: str) -> Prompt:
     if weight == 0 or not math.isfinite(weight):
         raise ValueError(f"the weight of '{entry}' must be finite and not 0")
     prefix, colon, rest = value.partition(":")
-    if colon and prefix.strip().lower() == "learned":
-        prompt = Prompt("learned", rest.strip(), weight)
+    kind = prefix.strip().lower()
+    if colon and kind in ("learned", "image"):
+        prompt = Prompt("learned" if kind == "learned" else "image", rest.strip(), weight)
     else:
         prompt = Prompt("text", " ".join(value.split()), weight)
     if not prompt.value:
         raise ValueError(f"the prompt '{entry}' is empty")
     if prompt.kind == "learned" and weight < 0:
-        raise ValueError(f"'{entry}': only a text prompt can be background")
+        raise ValueError(f"'{entry}': only a text or an image prompt can be background")
     return prompt
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ovood_ros.detections import NO_TRACK, Detections, Floats
+from ovood_ros.detections import NO_TRACK, STEP, Detections, Floats
 from ovood_ros.frames import Result
 
 Types = Mapping[str, Any]
@@ -72,7 +72,7 @@ def _detection(types: Types, header: Any, found: Detections, row: int, first: li
             hypothesis=make(types, "vision_msgs/ObjectHypothesis", class_id=name, score=score),
             pose=pose,
         )
-        for name in (*first, str(found.labels[row]))
+        for name in (*first, str(found.labels[row]), *filter(None, found.names[row].split(STEP)))
     ]
     return make(
         types,

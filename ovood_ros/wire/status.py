@@ -17,7 +17,7 @@ def _candidates_message(types: Types, found: Detections) -> Any:
     columns: dict[str, Any] = {
         name: getattr(found, name).astype(like.dtype).reshape(-1) for name, like in _COLUMNS.items()
     }
-    columns["labels"] = [str(label) for label in found.labels]
+    columns.update(labels=list(map(str, found.labels)), names=list(map(str, found.names)))
     return make(types, "ovood_ros/Candidates", **columns)
 
 

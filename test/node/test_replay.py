@@ -29,7 +29,8 @@ def assert_same(live, offline, tolerance=0.0):
         (live.road_users, offline.road_users),
     ):
         assert ours.labels.tolist() == theirs.labels.tolist()
-        for name in {field.name for field in fields(ours)} - {"labels"}:
+        assert ours.names.tolist() == theirs.names.tolist()
+        for name in {field.name for field in fields(ours)} - {"labels", "names"}:
             np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=tolerance)
     assert (live.road is None) == (offline.road is None)
     if live.road:

@@ -11,6 +11,7 @@ from ovood_ros.prompts.parsing import MAX_PROMPTS, Prompt, parse_prompt, parse_p
         ("shadow: -1", Prompt("text", "shadow", -1)),
         ("sign: stop", Prompt("text", "sign: stop")),
         ("Learned:my dir/a.safetensors:2", Prompt("learned", "my dir/a.safetensors", 2)),
+        ("IMAGE: crops/drain.png:-1", Prompt("image", "crops/drain.png", -1)),
     ],
 )
 def test_an_entry_has_a_kind_a_value_and_a_weight(entry, prompt):

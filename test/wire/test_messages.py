@@ -10,7 +10,9 @@ from ovood_ros.wire import messages
 from ovood_ros.wire.status import result_of, status_message
 
 FOUND = replace(
-    Detections.of([[10, 20, 50, 40], [0, 0, 5, 5]], [0.75, 0.1], ["crate", "boar"]),
+    Detections.of(
+        [[10, 20, 50, 40], [0, 0, 5, 5]], [0.75, 0.1], ["crate", "boar"], ["cargo > box", ""]
+    ),
     fates=np.array([Fate.PUBLISHED, Fate.OFF_ROAD], np.uint8),
     track_ids=np.array([7, -1]),
     positions_m=np.array([[1, 2, 30], [np.nan] * 3], np.float32),
@@ -29,7 +31,7 @@ def test_only_published_boxes_become_hazards():
     (hazard,) = through_bytes(
         messages.hazards_message(STORE.types, HEADER, Result(FOUND))
     ).detections
-    assert [r.hypothesis.class_id for r in hazard.results] == ["hazard", "crate"]
+    assert [r.hypothesis.class_id for r in hazard.results] == ["hazard", "crate", "cargo", "box"]
     assert (hazard.id, hazard.bbox.center.position.x, hazard.bbox.size_y) == ("7", 30, 20)
     pose = hazard.results[0].pose
     assert pose.pose.position.z == 30 and pose.covariance[[0, 7, 14]].tolist() == [1, 2, 3]

@@ -21,6 +21,7 @@ def test_a_record_reads_back_as_it_was():
     found = Detections.of(np.arange(4 * len(Fate)) / 4, scores, ['é\n"x"'] * len(Fate))
     found = replace(found, raw_scores=found.scores * 2, fates=np.array(list(Fate), np.uint8))
     found.track_ids[:2], found.positions_m[0], found.covariances_m2[0] = (7, 8), 0.1, np.eye(3) / 3
+    found.names[0] = "animal > é"
     result = Result(found, found[:1], None, (Fault.SMEARED,), (Notice.ROAD_LOST,), {"total": 1.25})
     record = FrameRecord("a", 1, "b", 2**62 + 1, 3, "cam", (320, 180), "ff", "fit", "", result)
     back = FrameRecord.from_line(record.to_line())

@@ -1,0 +1,47 @@
+"""One name for each track, although single frames disagree."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from ovood_ros.detections import NO_TRACK, STEP, UNKNOWN, Detections
+
+PATIENCE = 5
+"""A track is renamed once this many of its frames in a row have said something else."""
+MAX_HELD = 1024
+
+
+def agreed(names: list[str]) -> str:
+    """The finest name that most of them are, or fall under."""
+    branches = [name.split(STEP) for name in names]
+    votes = Counter(STEP.join(b[: depth + 1]) for b in branches for depth in range(len(b)))
+    return max((n for n in votes if 2 * votes[n] > len(names)), key=len, default=UNKNOWN)
+
+
+class TrackNames:
+    def __init__(self) -> None:
+        self._held: dict[int, str] = {}
+        self._dissent: dict[int, list[str]] = {}
+
+    def steady(self, found: Detections) -> Detections:
+        rows = np.flatnonzero(found.track_ids != NO_TRACK)
+        if not len(rows):
+            return found
+        tracks, said = found.track_ids[rows].tolist(), found.names[rows].tolist()
+        if len(self._held) > MAX_HELD:
+            self._held = {track: self._held[track] for track in tracks if track in self._held}
+            self._dissent = {}
+        if not self._dissent and list(map(self._held.get, tracks)) == said:
+            return found
+        names, before, self._dissent = found.names.copy(), self._dissent, {}
+        for row, track, name in zip(rows.tolist(), tracks, said, strict=True):
+            # A fallen road user has no name, and must not be given one from an earlier frame.
+            if name and name != self._held.setdefault(track, name):
+                dissent = [*before.get(track, ()), name]
+                if len(dissent) < PATIENCE:
+                    self._dissent[track] = dissent
+                else:
+                    self._held[track] = agreed(dissent)
+                names[row] = self._held[track]
+        return replace(found, names=names)
