@@ -45,7 +45,9 @@ def test_the_dog_is_the_only_hazard_and_the_people_are_road_users(on_dog):
 
 
 def test_a_text_prompt_publishes_alone_at_the_same_threshold(on_dog):
-    assert list(on_dog(prompts=["dog", "ladder"]).hazards.labels) == ["dog"]
+    found = on_dog(prompts=["dog", "ladder"]).hazards
+    assert set(found.labels) == {"dog"}
+    assert iou(found.boxes_xyxy[:1], on_dog().hazards.boxes_xyxy) > 0.7
 
 
 def test_adding_a_prompt_lowers_no_hazard(on_dog):
@@ -61,13 +63,16 @@ def test_a_background_prompt_takes_away_only_what_it_names(on_dog):
     assert len(result.hazards) == 0 and Fate.BACKGROUND in result.candidates.fates
 
 
-def test_a_person_lying_in_the_lane_is_a_hazard(default_pipeline, dog_frame, on_dog):
-    people = on_dog().road_users
-    x1, y1, x2, y2 = people[people.labels == "person"].boxes_xyxy[0].astype(int)
-    lying, rgb = np.rot90(dog_frame[y1:y2, x1:x2]), dog_frame.copy()
-    rgb[800 : 800 + lying.shape[0], 800 : 800 + lying.shape[1]] = lying
-    place = np.float32([[800, 800, 800 + lying.shape[1], 800 + lying.shape[0]]])
-    assert (inside(default_pipeline(rgb).hazards.boxes_xyxy, place) > 0.7).any()
+def test_a_person_lying_in_the_lane_is_a_hazard(default_pipeline, data):
+    photo = read_image(data / "RoadAnomaly_jpg" / "frames" / "animals14_Dekemhare_Road.jpg")
+    man = np.ascontiguousarray(photo[205:470, 350:490])
+    mask = np.zeros(man.shape[:2], np.uint8)
+    cv2.setRNGSeed(0)
+    cv2.grabCut(man, mask, (8, 6, 124, 258), None, None, 3, cv2.GC_INIT_WITH_RECT)
+    rgb = read_image(data / "highway_stills" / "straight_lines1.jpg").copy()
+    np.copyto(rgb[500:640, 520:785], np.rot90(man), where=np.rot90(mask % 2 == 1)[..., None])
+    place = np.float32([[520, 500, 785, 640]])
+    assert (iou(default_pipeline(rgb).hazards.boxes_xyxy, place) > 0.4).any()
 
 
 def test_traffic_on_a_clear_highway_is_no_hazard(default_pipeline, data):

@@ -9,9 +9,10 @@ from typing import TypeVar
 import numpy as np
 
 from bag_tools.datasets import Sample, Truth, open_dataset
-from bag_tools.runs.folder import MANIFEST, Run
+from bag_tools.runs.folder import Run
 from bag_tools.runs.verdicts import verdict_examples
 from bag_tools.sources import Source, find_sources
+from bag_tools.sources.finding import MANIFEST
 from ovood_ros.config.loading import read_yaml
 from ovood_ros.detections import Floats, Pixels
 from ovood_ros.errors import InputError
@@ -38,7 +39,7 @@ class Example:
     """Set for a frame of which only some boxes were judged."""
 
 
-def _thinned(items: Sequence[T]) -> list[T]:
+def thinned(items: Sequence[T]) -> list[T]:
     rows = np.linspace(0, len(items) - 1, min(len(items), MAX_FRAMES)).round()
     return [items[int(row)] for row in rows]
 
@@ -67,7 +68,7 @@ def _truth_of(sample: Sample) -> Truth:
 
 def _of_dataset(path: Path, roads: Mapping[str, Floats]) -> list[Example]:
     dataset = open_dataset(path)
-    samples = _thinned([sample for sample in dataset.samples if sample.labelled])
+    samples = thinned([sample for sample in dataset.samples if sample.labelled])
     if not samples:
         raise InputError(f"{path} has no labelled frame")
     return [
@@ -77,7 +78,7 @@ def _of_dataset(path: Path, roads: Mapping[str, Floats]) -> list[Example]:
 
 
 def _of_run(path: Path) -> list[Example]:
-    judged = _thinned(list(verdict_examples(Run(path))))
+    judged = thinned(list(verdict_examples(Run(path))))
     if not judged:
         raise InputError(f"{path} has no verdicts; fill in that column of its events.csv")
     return [
@@ -114,7 +115,7 @@ def hazard_free(path: Path, roads: Mapping[str, Floats]) -> list[Example]:
             halves = source.times_ns[chosen] // 500_000_000
             chosen = chosen[np.unique(halves, return_index=True)[1]]
         frames += [(source, int(index)) for index in chosen]
-    frames = _thinned(frames)
+    frames = thinned(frames)
     examples = []
     for (source, index), fold in zip(frames, _folds([s.name for s, _ in frames]), strict=True):
         name = next(source.frames([index])).name if source.still else f"frame {index}"

@@ -38,8 +38,8 @@ class Fitter:
         self._track = track
         self._plain = Pipeline(config, detector)
         self._fitted_config = changed(config, _FITTED)
-        self._detector = cast(EmbeddingDetector, self._plain.detector)
-        shipped = SHIPPED_PATH.exists() and read_learned(SHIPPED).suits(self._detector)
+        self.detector = cast(EmbeddingDetector, self._plain.detector)
+        shipped = SHIPPED_PATH.exists() and read_learned(SHIPPED).suits(self.detector)
         self.guide = self._plain.variant(self._fitted_config) if shipped else None
         """The shipped prompt, if it is for this detector."""
 
@@ -48,11 +48,11 @@ class Fitter:
 
     def learn(self, lessons: Sequence[Lesson], without: Collection[str] = ()) -> LearnedPrompt:
         """A prompt with no offset yet. `without` keeps kinds of things out of its vocabulary."""
-        encode = self._detector.encode_prompts
+        encode = self.detector.encode_prompts
         head = train(lessons, [encode(names).cpu() for names in vocabulary(without)])
-        name = f"{self._fitted_config.detector.name} {self._detector.revision}"
+        name = f"{self._fitted_config.detector.name} {self.detector.revision}"
         return LearnedPrompt(
-            head.to(self._detector.runtime.device), name, encode([WITNESS])[0], {}, {}
+            head.to(self.detector.runtime.device), name, encode([WITNESS])[0], {}, {}
         )
 
     def pipeline(self, learned: LearnedPrompt) -> Pipeline:
@@ -93,8 +93,8 @@ class Fitter:
         final.head.offset.fill_(offset)
         report: dict[str, Any] = {
             "false_alarms_per_frame": rate,
-            "left_out": _by_origin(self._left_out(folds)),
-            "threshold_frames": _by_origin(self.tried(gauge, final)),
+            "left_out": by_origin(self._left_out(folds)),
+            "threshold_frames": by_origin(self.tried(gauge, final)),
             "false_alarms_left_out": false_alarms_left_out(measured, rate),
         }
         seen = {"fit": material.fingerprints, "threshold": [probe.fingerprint for probe in gauge]}
@@ -112,6 +112,6 @@ def check_enough(examples: Sequence[Example]) -> None:
         )
 
 
-def _by_origin(tried: Tried) -> dict[str, dict[str, float]]:
+def by_origin(tried: Tried) -> dict[str, dict[str, float]]:
     origins = dict.fromkeys(probe.example.origin for probe, _ in tried)
     return {o: figures([pair for pair in tried if pair[0].example.origin == o]) for o in origins}

@@ -76,7 +76,7 @@ def _blend(canvas: Floats, sprite: Floats, box_xyxy: Sequence[int]) -> None:
     canvas[y1:y2, x1:x2] = canvas[y1:y2, x1:x2] * (1 - small[..., 3:]) + small[..., :3]
 
 
-def _stand(canvas: Floats, sprite: Floats, box: Sequence[int], random: Generator) -> None:
+def stand(canvas: Floats, sprite: Floats, box: Sequence[int], random: Generator) -> None:
     """Paste with a shadow at its foot, and as soft as a lens would show it."""
     x1, y1, x2, y2 = box
     pad = max(x2 - x1, 8)
@@ -97,7 +97,7 @@ def _band(away_px: Any, least_px: float, most_px: float) -> Any:
     return np.nonzero((away_px > least_px) & (away_px < most_px))
 
 
-def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> Scene:
+def furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> Scene:
     """Objects on the road are hazards. Marks, posts, and the same solids far from it are not."""
     if scene.road is None or scene.road.mean() < 0.03:
         return scene
@@ -115,7 +115,9 @@ def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> S
     }
     taken = [*scene.hazards_xyxy, *scene.unsure_xyxy]
     hazards = list(scene.hazards_xyxy)
-    counts = {"hazard": 7, "mark": 6, "post": 5, "aside": 2}
+    # Now and then a whole load has been spilt: many of one thing, which is then no less a hazard.
+    again, last = (0.9 if random.random() < 0.25 else 0), None
+    counts = {"hazard": 24 if again else 7, "mark": 6, "post": 4, "aside": 2}
     for role in [role for role, most in counts.items() for _ in range(random.integers(most))]:
         ys, xs = spots[role]
         if not len(ys):
@@ -124,17 +126,20 @@ def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> S
         x, y = xs[spot], ys[spot]
         size = (14 + 0.25 * (y - horizon)) * np.exp(random.normal(0, 0.55))
         if role == "mark":
-            sprite, stretch = mark(random), (2, random.uniform(0.3, 0.9))
+            sprite, stretch = mark(random), (2.0, random.uniform(0.3, 0.9))
         elif role == "post":
             sprite, stretch = post(random), (1, 1)
-        elif role == "hazard" and cut_outs and random.random() < 0.35:
-            sprite = cut_outs[random.integers(len(cut_outs))][:, :: random.choice([1, -1])]
+        elif role == "hazard" and cut_outs and not again and random.random() < 0.35:
+            sprite = cut_outs[int(random.integers(len(cut_outs)))][:, :: random.choice([1, -1])]
             stretch = (1.3, 1.3)
+        elif role == "hazard" and last is not None and random.random() < again:
+            sprite, stretch = last
         else:
             upright = np.exp(random.normal(0.05, 0.25))
             sprite = (contraption if random.random() < 0.3 else solid)(random)
             stretch = (1 / upright, upright)
-        if role == "hazard" and random.random() < 0.2:
+            last = sprite, stretch
+        if role == "hazard" and not again and random.random() < 0.2:
             size = random.uniform(0.25, 0.9) * y
         shape = np.array(sprite.shape[1::-1])
         wide, tall = np.maximum(shape / np.sqrt(shape.prod()) * size * stretch, 4).astype(int)
@@ -149,7 +154,7 @@ def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> S
         if role == "mark":
             _blend(canvas, sprite, box)
         else:
-            _stand(canvas, sprite, box, random)
+            stand(canvas, sprite, box, random)
         if role == "hazard":
             hazards.append(taken[-1])
         if role != "mark" and wide * tall > LARGE_PX**2:
@@ -179,7 +184,7 @@ def weathered(rgb: Pixels, random: Generator) -> Pixels:
     return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB))
 
 
-def varied(
+def staged(
     scene: Scene,
     size_wh: tuple[int, int],
     near: bool,
@@ -188,5 +193,16 @@ def varied(
 ) -> Scene:
     """A new view of a frame, of this size."""
     scene = window(scene, _random_region(scene, size_wh, near, random), size_wh)
-    scene = _furnished(_flipped(scene) if random.random() < 0.5 else scene, cut_outs, random)
+    return furnished(_flipped(scene) if random.random() < 0.5 else scene, cut_outs, random)
+
+
+def varied(
+    scene: Scene,
+    size_wh: tuple[int, int],
+    near: bool,
+    cut_outs: Sequence[Floats],
+    random: Generator,
+) -> Scene:
+    """`staged`, and in some other weather."""
+    scene = staged(scene, size_wh, near, cut_outs, random)
     return replace(scene, rgb=weathered(scene.rgb, random))

@@ -24,7 +24,7 @@ def _colour(random: Generator, dull: bool) -> Floats:
         hsv = (random.uniform(0.04, 0.14), random.uniform(0, 0.45), random.uniform(0.15, 0.9))
     else:
         hsv = (random.random(), random.uniform(0.2, 0.9), random.uniform(0.25, 1))
-    return 255 * np.array(colorsys.hsv_to_rgb(*hsv))
+    return np.array([255 * value for value in colorsys.hsv_to_rgb(*hsv)])
 
 
 def _noise(random: Generator, cells: int) -> Any:
@@ -99,7 +99,7 @@ def solid(random: Generator) -> Floats:
     if shape == "lump" or random.random() < 0.25:
         bend = random.uniform(1, 5)
         map_x, map_y = (SIDE * axis + bend * _noise(random, 7) for axis in (x, y))
-        sprite = cv2.remap(sprite, np.float32(map_x), np.float32(map_y), cv2.INTER_NEAREST)
+        sprite = cv2.remap(sprite, map_x.astype("f4"), map_y.astype("f4"), cv2.INTER_NEAREST)
     return _trimmed(sprite)
 
 
@@ -126,13 +126,15 @@ def post(random: Generator) -> Floats:
     """A bollard, a marker post or a sign on a pole. None is a hazard."""
     sprite = np.zeros((SIDE, SIDE, 4), np.float32)
     middle, signed = SIDE // 2, random.random() < 0.35
-    half = int(random.uniform(2, 5) if signed else random.uniform(7, 22))
+    half = int(random.uniform(2, 5) if signed else random.uniform(6, 16))
     shaft = sprite[:, middle - half : middle + half]
     shaft[:] = (*random.choice([25, 40, 110, 220]) * random.uniform(0.9, 1.1, 3), 1)
     if random.random() < 0.6:
         top = random.integers(4, 30)
         shaft[top : top + random.integers(6, 70), :, :3] = _colour(random, random.random() < 0.4)
-    shaft[..., :3] *= np.linspace(*random.uniform(0.6, 1.1, 2), 2 * half)[:, None]
+    shaft[..., :3] *= np.linspace(random.uniform(0.6, 1.1), random.uniform(0.6, 1.1), 2 * half)[
+        :, None
+    ]
     if signed:
         corners, radius = int(random.choice([3, 4, 4, 20])), random.uniform(22, 45)
         angles = (np.arange(corners) + random.choice([0, 0.5])) * 2 * np.pi / corners

@@ -1,6 +1,7 @@
 """Fits a `Head` to lessons: the road by ridge regression, then the hazard judge by descent."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,14 +17,14 @@ ROAD_RIDGE = 0.03
 ROAD_GAIN = 5
 """From the regression's -1..1 to logits."""
 STEPS, BATCH, RATE = 600, 2048, 0.03
-PROMPT_DECAY, CUE_DECAY = 3e-6, 1e-4
+PROMPT_DECAY, CUE_DECAY = 1e-5, 1e-4
 REAL_WEIGHT = 3
 HARD_ROWS = 45
 """Of each view, besides those on an object."""
 ORDINARY_PATCHES = 1000
 
 
-def _batch(lesson: Lesson) -> Batch:
+def batch_of(lesson: Lesson) -> Batch:
     return Batch(*(field.float() for field in stacked([lesson.patches])))
 
 
@@ -46,7 +47,7 @@ def fit_road(head: Head, lessons: Sequence[Lesson]) -> None:
 
 def _rows(head: Head, lesson: Lesson) -> list[Tensor]:
     """Cues, embeddings, targets and weights of a view's telling patches; its ordinary ones."""
-    batch = _batch(lesson)
+    batch = batch_of(lesson)
     cues = head.cues(batch, head.road_map(batch.hidden))
     boxes = lesson.patches.boxes_xyxy.numpy()
     overlap, within, unsure = (
@@ -80,7 +81,7 @@ def _descend(
     head.direct.bias.fill_(-4)
     centre = embeddings.mean(0)
     on_cues = [*head.direct.parameters(), *head.mixed.parameters()]
-    groups = [{"params": on_cues}, {"params": [head.prompt.weight], "lr": 10 * RATE}]
+    groups: Any = [{"params": on_cues}, {"params": [head.prompt.weight], "lr": 10 * RATE}]
     optimiser = torch.optim.Adam(groups, RATE)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
     for _ in range(STEPS):
@@ -94,7 +95,7 @@ def _descend(
             loss.backward()
         optimiser.step()
         schedule.step()
-    head.direct.bias -= head.prompt(centre)
+    head.direct.bias.sub_(head.prompt(centre))
 
 
 @torch.no_grad()

@@ -94,8 +94,8 @@ def _road_iou(tried: Tried) -> float:
         if probe.road is not None:
             chance = result.road.probability if result.road else np.zeros((1, 1), np.float32)
             estimate = cv2.resize(chance, probe.road.shape[::-1]) > 0.5
-            shared += np.count_nonzero(estimate & probe.road)
-            either += np.count_nonzero(estimate | probe.road)
+            shared += int((estimate & probe.road).sum())
+            either += int((estimate | probe.road).sum())
     return shared / either if either else float("nan")
 
 

@@ -83,6 +83,9 @@ class Cues:
     top: Tensor
     flat: Tensor
     """In 0..1: the box is large, and its middle is road. Small things do not show in the map."""
+    prior: Tensor
+    """What is added to the fitted logit. A few dozen rural frames teach too little respect for
+    names, traffic, posts and the road's edge, and too much doubt of what is tiny."""
     enclosure: Tensor
     """How much road is below the box, on both sides of it and above it: 0 for all, else less."""
 
@@ -157,16 +160,27 @@ class Head(nn.Module):
             batch.logit_scale[..., None].clamp(min=1e-3).log(),
             batch.logit_shift[..., None],
         ]
+        # Only an upright person is ordinary.
+        person = groups[..., 2] - 4 * (in_patches[..., 0] > 1.4 * in_patches[..., 1])
+        small = (2 - in_patches.prod(-1, keepdim=True) / 4).clamp(0, 1)
         still = groups[..., 4:7].amax(-1)
+        thing, ordinary = groups[..., 0], torch.maximum(groups[..., 1], person).maximum(still)
+        flat = probed[..., 6] * (1 - small[..., 0])
+        enclosure = (2 * below - 2 + small * (beside + 0.7 * probed[..., 5:6] - 1.7))[..., 0]
+        tiny = (1.5 - in_patches.prod(-1).clamp(min=1e-6).log() / 1.4).clamp(0, 1)
+        post = (in_patches[..., 1] / in_patches[..., 0].clamp(min=1e-3) - 2.2).clamp(0, 1)
+        traffic = (torch.maximum(groups[..., 1], person) - thing + 1).clamp(0, 3)
+        names = (thing - ordinary).clamp(-4, 0) + 0.1 * (thing + 4) - 0.7 * traffic * (1 - tiny)
         return Cues(
             torch.cat(values, dim=-1),
-            thing=groups[..., 0],
-            ordinary=torch.maximum(groups[..., 1:3].amax(-1), still),
+            thing=thing,
+            ordinary=ordinary,
             part=groups[..., 3],
-            flat=probed[..., 6] * (in_patches.prod(-1) / 4 - 1).clamp(0, 1),
-            other=torch.maximum(groups[..., 0], still),
+            flat=flat,
+            other=torch.maximum(thing, still),
             top=top[..., 0],
-            enclosure=(2 * below + beside + 0.7 * probed[..., 5:6] - 3.7)[..., 0],
+            prior=names + enclosure + 1.5 * tiny - flat - 2 * post,
+            enclosure=enclosure,
         )
 
     def fitted(self, cues: Tensor, embeddings: Tensor) -> Tensor:
@@ -178,9 +192,7 @@ class Head(nn.Module):
     def judge(self, cues: Cues, embeddings: Tensor) -> tuple[Tensor, Tensor]:
         """Each (B, N): the score, and the log of the box's say in where the object's edges are."""
         fitted, tight = self.fitted(cues.values, embeddings).unbind(-1)
-        lead = cues.thing - cues.ordinary
-        # Rural training frames teach too little respect for names and for the road's edge.
-        fitted = fitted + lead.clamp(-4, 0) + 0.1 * (cues.thing + 4) + cues.enclosure
+        fitted, lead = fitted + cues.prior, cues.thing - cues.ordinary
         named = 2 * torch.minimum(cues.thing + 3.5, lead - 0.5) + 0.3 * fitted.clamp(max=0)
         named = named - 3 * cues.flat
         hazard, tight = logsigmoid(torch.logaddexp(fitted, named)), logsigmoid(tight)

@@ -1,0 +1,120 @@
+"""The figures of docs/accuracy.md: `python benchmarks/accuracy.py DATA`, about half an hour.
+
+DATA holds dataset_ObstacleTrack, RoadAnomaly_jpg, highway_stills and camvid. Every figure of a
+fitted head comes from frames whose place or fold was left out of that head's fit.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from bag_tools.fitting import examples
+from bag_tools.fitting.fit import Fitter, by_origin
+from bag_tools.fitting.validation import figures, offset_for
+from ovood_ros.config import load_config
+from ovood_ros.config.keys import changed
+
+RATE, VARIATIONS = 0.08, 1200
+OBSTACLES, ANOMALIES = "RoadObstacle21", "RoadAnomaly"
+NOUNS = ["animal", "toy", "box", "bucket", "traffic cone"]
+UNFITTED = {"prompts": NOUNS, "calibrate": False, "road.source": "none", "road_users": []}
+STEPS = {
+    "five nouns, nothing fitted": UNFITTED,
+    "the nouns, calibrated": {"prompts": NOUNS},
+    "learned, no road users or filter": {"road.source": "none", "road_users": []},
+    "learned, no filter": {"road.source": "none"},
+    "default": {},
+}
+# What a head may learn from, what it is tested on, and the names that it may not know.
+UNSEEN = {
+    "cones": (
+        lambda lesson: (lesson.origin, lesson.fold) != (ANOMALIES, 3),
+        lambda example: example.name.startswith("cones"),
+        ["cone", "traffic drum"],
+    ),
+    ANOMALIES: (
+        lambda lesson: lesson.origin == OBSTACLES,
+        lambda example: example.origin == ANOMALIES,
+        ["animal", "cone", "traffic drum", "unusual vehicle", "machine", "farm load"],
+    ),
+    OBSTACLES: (
+        lambda lesson: lesson.origin == ANOMALIES,
+        lambda example: example.origin == OBSTACLES,
+        ["toy", "pet", "litter"],
+    ),
+}
+
+
+def silently(items, title):
+    return items
+
+
+class Study:
+    def __init__(self, data: Path, material=None) -> None:
+        roads = examples.read_roads(Path(examples.__file__).with_name("roads.yaml"))
+        self.labelled = examples.labelled(data / "dataset_ObstacleTrack", roads)
+        self.labelled += examples.labelled(data / "RoadAnomaly_jpg", roads)
+        self.quiet = examples.labelled(data / "camvid", {})
+        self.fitter = fitter = Fitter(load_config(), silently)
+        frames = self.labelled + examples.hazard_free(data / "highway_stills", roads)
+        self.lessons = lessons = (material or fitter.gather(frames, VARIATIONS)).lessons
+        self.gauge = fitter.probes(self.quiet, fitter.learn(lessons))
+        self.heads = [self.head(lambda x, k=k: x.fold != k) for k in range(examples.FOLDS)]
+        self.folds = self.encoded(fitter)
+
+    def head(self, keep, without=()):
+        learned = self.fitter.learn(list(filter(keep, self.lessons)), without)
+        learned.head.offset.fill_(offset_for(self.fitter.tried(self.gauge, learned), RATE))
+        return learned
+
+    def encoded(self, fitter):
+        return [
+            (learned, fitter.probes([e for e in self.labelled if e.fold == fold], learned))
+            for fold, learned in enumerate(self.heads)
+        ]
+
+    def left_out(self, folds, settings=(), views=slice(None)):
+        tried = []
+        for learned, probes in folds:
+            pipeline = self.fitter.pipeline(learned)
+            pipeline = pipeline.variant(changed(pipeline.config, dict(settings)), [learned])
+            for probe in probes:
+                sight = probe.sight
+                sight = replace(sight, views=sight.views[views], features=sight.features[views])
+                tried.append((probe, replace(probe, sight=sight).result(pipeline)))
+        return by_origin(tried)
+
+    def preset(self, name):
+        config = load_config(name)
+        fitter = Fitter(config, silently, self.fitter.pipeline(self.heads[0]).detector)
+        shipped = fitter.guide.variant(
+            changed(fitter.guide.config, {"threshold": config.threshold})
+        )
+        quiet = [shipped(example.rgb()) for example in self.quiet]
+        return {
+            **self.left_out(self.encoded(fitter), {"threshold": config.threshold}),
+            "CamVid false alarms": round(sum(len(r.hazards) for r in quiet) / len(quiet), 3),
+        }
+
+    def unseen(self, name):
+        keep, tested, without = UNSEEN[name]
+        learned = self.head(keep, without)
+        probes = self.fitter.probes(list(filter(tested, self.labelled)), learned)
+        found = figures(self.fitter.tried(probes, learned))
+        learned.head.offset.fill_(0)
+        learned.head.offset.fill_(offset_for(self.fitter.tried(self.gauge, learned), 0.1))
+        return {**found, "found at 0.1": figures(self.fitter.tried(probes, learned))["found"]}
+
+
+def main(study: Study) -> None:
+    for name, settings in STEPS.items():
+        print(name, study.left_out(study.folds, settings), flush=True)
+    print("no zoom", study.left_out(study.folds, views=slice(1)), flush=True)
+    for name in UNSEEN:
+        print("unseen:", name, study.unseen(name), flush=True)
+    for name in ("fast", "accurate"):
+        print(name, study.preset(name), flush=True)
+
+
+if __name__ == "__main__":
+    main(Study(Path(sys.argv[1])))
