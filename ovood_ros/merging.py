@@ -17,8 +17,10 @@ PART_AREAS = (1 / 25, 1.5)
 
 
 @compiled
-def _vote(boxes: Any, says: Any, kept: Any, whole: bool, voted: Any, stands: Any) -> None:
-    """Fills in each kept box's edges after the vote, and whether it stands for an object."""
+def _vote(
+    boxes: Any, says: Any, clarity: Any, kept: Any, whole: bool, voted: Any, stands: Any, best: Any
+) -> None:
+    """Fills in each kept box's edges, its clearest voter, and whether it stands for an object."""
     for k in range(len(kept)):
         x1 = y1 = x2 = y2 = total = 0.0
         for j in range(len(says)):
@@ -26,6 +28,8 @@ def _vote(boxes: Any, says: Any, kept: Any, whole: bool, voted: Any, stands: Any
                 x1, y1 = x1 + says[j] * boxes[0, j], y1 + says[j] * boxes[1, j]
                 x2, y2 = x2 + says[j] * boxes[2, j], y2 + says[j] * boxes[3, j]
                 total += says[j]
+                if clarity[j] > clarity[best[k]]:
+                    best[k] = j
         stands[k] = total > 0
         total = max(total, 1e-300)
         voted[0, k], voted[1, k] = x1 / total, y1 / total
@@ -39,13 +43,14 @@ def _vote(boxes: Any, says: Any, kept: Any, whole: bool, voted: Any, stands: Any
 
 
 def merge(
-    boxes: Floats, scores: Floats, max_iou: float, log_says: Floats, whole: bool
-) -> tuple[NDArray[np.intp], Floats]:
-    """The rows that stand for the objects, best first, and their boxes after a weighted vote.
+    boxes: Floats, scores: Floats, max_iou: float, log_says: Floats, clarity: Floats, whole: bool
+) -> tuple[NDArray[np.intp], Floats, NDArray[np.intp]]:
+    """For each object, best first: its row, its box after a weighted vote, its clearest voter.
 
     With `whole`, nested boxes are one object too, however little they overlap.
     """
     kept = nms(boxes, scores, max_iou)
     voted, stands = np.empty((4, len(kept)), np.float32), np.empty(len(kept), bool)
-    _vote(columns(boxes), np.exp(log_says, dtype=np.float64), kept, whole, voted, stands)
-    return kept[stands], voted.compress(stands, axis=1).T
+    says, clearest = np.exp(log_says, dtype=np.float64), kept.copy()
+    _vote(columns(boxes), says, clarity.copy(), kept, whole, voted, stands, clearest)
+    return kept[stands], voted.compress(stands, axis=1).T, clearest[stands]

@@ -20,7 +20,7 @@ from ovood_ros.config import Config
 from ovood_ros.detections import Detections, Floats
 from ovood_ros.detectors.protocol import EmbeddingDetector, Patches, Proposals
 from ovood_ros.merging import merge
-from ovood_ros.prompts.exemplars import Album, Exemplars
+from ovood_ros.prompts.exemplars import Album, Exemplars, image_scores
 from ovood_ros.prompts.head import Batch, Cues, Head, stacked
 from ovood_ros.prompts.naming import Namer
 from ovood_ros.prompts.parsing import parse_prompts
@@ -30,17 +30,13 @@ from ovood_ros.runtime.lowering import graphed
 from ovood_ros.views import Sight
 
 BEST = 64
-"""Boxes kept of a view, for each of: the learned prompts, the other prompts, the road users."""
+"""Boxes kept of a view, for each of: the learned, text and image prompts, the road users."""
 ROAD_USER_SCORE = 0.5
 MIN_ROAD_USER_SCORE = 0.1
 """A less certain road user does not even explain a hazard away."""
 MAX_EXPLAINED = 0.48
 """Under a half, so that a sure hazard stays one inside a road user's box, unless it is a part."""
-IMAGE_LOGIT = -2.5
-"""A box at the bar of an image prompt is taken to fit it as a word of this logit would."""
-MIN_TOP_LOGIT = -6
-"""A box that no name fits better than this is bare ground, whatever crop it is like."""
-SCORE, LABEL, SAY, BACKGROUND, EXPLICABLE, NAME = range(4, 10)
+SCORE, LABEL, SAY, BACKGROUND, EXPLICABLE, NAME, CLARITY = range(4, 11)
 """Columns after the box. `EXPLICABLE` is the share of the score that a road user can take."""
 
 
@@ -53,12 +49,6 @@ def text_offsets(head: Head, prompts: Tensor) -> Tensor:
     patches = head.ordinary_patches
     logits = (prompts @ patches[:, :-2].T + patches[:, -2]) * patches[:, -1]
     return pad(logits, (0, 4), value=-3.2).topk(4).values[:, -1].clamp(max=-2.5)
-
-
-def _image_scores(leads: Tensor, cues: Cues) -> Tensor:
-    """High where a box clears the prompt's bar, and no ordinary name is much better."""
-    handicap = torch.maximum(cues.ordinary - 1 - IMAGE_LOGIT, 2 * (MIN_TOP_LOGIT - cues.top))
-    return (2 * (leads - handicap.clamp(min=0)[..., None])).sigmoid()
 
 
 class CalibratedScorer:
@@ -89,6 +79,8 @@ class CalibratedScorer:
         self._weights = torch.tensor([p.weight for p in asked], device=device)
         self._doubts = torch.tensor([-p.weight for p in (*background, *harmless)], device=device)
         self._image_counts = [len(images), len(harmless)]
+        # The parts of a thing look like hazards to learned and image prompts, but not to words.
+        self._wholes = [group is not texts for group in (learned, texts, images) if group]
         crops = [*images, *harmless]
         self._exemplars = Exemplars(album, crops, heads[0]) if crops else None
         self._read = graphed(self._best_of_each, detector.runtime)
@@ -132,8 +124,7 @@ class CalibratedScorer:
         if self._counts[0]:
             scores.append(self._text_scores(texts, seen, judged[0][0]))
         if self._image_counts[0]:
-            scores.append(_image_scores(images, seen))
-            texts = torch.cat([texts, images + IMAGE_LOGIT], dim=-1)
+            scores.append(image_scores(images, seen, judged[0][0]))
         weighted = torch.cat(scores, dim=-1) * self._weights
         explicable = torch.maximum(
             MAX_EXPLAINED * (-2 * seen.thing - 3).sigmoid(),
@@ -146,20 +137,26 @@ class CalibratedScorer:
         elif self._learned:
             score, label = weighted[..., : self._learned].clamp(max=1).max(-1)
             kinds.append([score, label, judged[0][1], kept(seen.thing), explicable])
-        if config.combine != "mean" and texts.shape[-1]:
-            score, label = weighted[..., self._learned :].clamp(max=1).max(-1)
+        first_image = self._learned + self._counts[0]
+        if config.combine != "mean" and self._counts[0]:
+            score, label = weighted[..., self._learned : first_image].clamp(max=1).max(-1)
             own = texts.amax(-1)
             say = judged[0][1] if config.calibrate else 2 * own
             # Who asks for "person" by name gets people as hazards.
             as_asked = own > torch.maximum(seen.thing, seen.part) + 0.5
             kinds.append([score, label + self._learned, say, kept(own), explicable * ~as_asked])
+        if config.combine != "mean" and self._image_counts[0]:
+            score, label = weighted[..., first_image:].clamp(max=1).max(-1)
+            kinds.append([score, label + first_image, judged[0][1], kept(seen.thing), explicable])
         if self._counts[2]:
             own, label = users.max(-1)
             score = (2 * torch.minimum(own + 3.5, own - seen.other - 0.2) - 2 * seen.flat).sigmoid()
             kinds.append([score, label + len(self._labels) - self._counts[2], 2 * own, own, own])
         boxes = batch.boxes_xyxy.clamp(0, 1).unbind(-1)
         name = self._namer(batch, seen.ordinary) if self._namer else explicable
-        table = torch.stack([c for kind in kinds for c in (*boxes, *kind, name)], dim=-1)
+        table = torch.stack(
+            [c for kind in kinds for c in (*boxes, *kind, name, seen.thing)], dim=-1
+        )
         table = table.unflatten(-1, (len(kinds), -1)).transpose(1, 2)
         rows = table[..., SCORE].topk(min(BEST, table.shape[2])).indices
         # The sum carries a NaN from any patch into every row, so the host need only check one.
@@ -193,10 +190,9 @@ class CalibratedScorer:
         users = (
             self._one_each(kinds.pop(), MIN_ROAD_USER_SCORE) if self._counts[2] else kinds[0][:0]
         )
-        # The parts of a thing look like hazards to the learned prompt, and only to it.
-        found = self._one_each(kinds[0], 0, whole=self._learned > 0)
-        if len(kinds) > 1:
-            found = np.concatenate([found, *(self._one_each(kind, 0) for kind in kinds[1:])])
+        found, *more = map(self._one_each, kinds, [0] * len(kinds), self._wholes)
+        if more:
+            found = np.concatenate([found, *more])
             found = found[nms(found[:, :4], found[:, SCORE], self._config.nms_iou)]
         unexplained = np.ones(len(found), np.float32)
         if len(users):
@@ -216,10 +212,13 @@ class CalibratedScorer:
         rows = rows.compress(rows[:, SCORE] > least_score, axis=0)
         if not len(rows):
             return rows
-        kept, boxes = merge(rows[:, :4], rows[:, SCORE], self._config.nms_iou, rows[:, SAY], whole)
-        rows = rows.take(kept, axis=0)
-        rows[:, :4] = boxes
-        return rows
+        kept, boxes, clearest = merge(
+            rows[:, :4], rows[:, SCORE], self._config.nms_iou, rows[:, SAY], rows[:, CLARITY], whole
+        )
+        found = rows.take(kept, axis=0)
+        # The patch with the best score is often not the one that knows what the object is.
+        found[:, :4], found[:, NAME] = boxes, rows[:, NAME][clearest]
+        return found
 
     def _detections(self, rows: Floats, namer: Namer | None = None) -> Detections:
         labels = self._labels[rows[:, LABEL].astype(int)]

@@ -15,17 +15,19 @@ from ovood_ros.boxes import iou
 from ovood_ros.detectors.protocol import EmbeddingDetector, View
 from ovood_ros.errors import ConfigError
 from ovood_ros.prompts.crops import MAX_CROPS, crop_files, far, near, read_crop
-from ovood_ros.prompts.head import Batch, Head, stacked
+from ovood_ros.prompts.head import Batch, Cues, Head, stacked
 from ovood_ros.prompts.parsing import Prompt
 
 LOGITS_PER_COSINE = 12.5
 """The model's usual scale."""
-MARGIN = 0.05
-"""Over the cosine that ordinary things seldom reach."""
 BAR_RANGE = (0.4, 0.75)
 """Lest a crop like nothing ordinary fire on noise, or a crop of a car never."""
 BACKGROUND_BARS = (0.55, 0.5)
 """For a crop's two vectors. Few boxes reach these unless they show the same kind of thing."""
+ORDINARY_LOGIT = -1.5
+"""Where an ordinary name fits better than this, the bar rises by as much."""
+DOUBT = 0.2
+"""The bar rises by this share of the log odds against a box by the learned prompt."""
 
 
 class Album:
@@ -71,7 +73,7 @@ class Exemplars:
         for prompt, own in zip(prompts, crops, strict=True):
             if prompt.weight > 0:
                 usual = pad(own @ head.ordinary_patches[:, :-2].T, (0, 4)).topk(4).values[..., -1]
-                bars.append((usual + MARGIN).clamp(*BAR_RANGE))
+                bars.append(usual.clamp(*BAR_RANGE))
             else:
                 bars.append(own.new_tensor(BACKGROUND_BARS).expand(len(own), 2))
         self._bars = torch.cat(bars).flatten()
@@ -80,3 +82,9 @@ class Exemplars:
         """(B, N, prompts): by how many logits each box clears the bar of a prompt's best crop."""
         leads = LOGITS_PER_COSINE * (batch.embeddings @ self._vectors.T - self._bars)
         return torch.stack([own.amax(-1) for own in leads.split(self._counts, dim=-1)], dim=-1)
+
+
+def image_scores(leads: Tensor, cues: Cues, hazard: Tensor) -> Tensor:
+    """(B, N, prompts) from `Exemplars`' leads and the learned prompt's score, (B, N)."""
+    doubt = -DOUBT * hazard.logit(eps=1e-6).clamp(max=0)
+    return (2 * (leads - doubt.maximum(cues.ordinary - ORDINARY_LOGIT)[..., None])).sigmoid()
