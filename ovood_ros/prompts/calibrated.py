@@ -25,6 +25,7 @@ from ovood_ros.prompts.head import Batch, Cues, Head, stacked
 from ovood_ros.prompts.naming import Namer
 from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.prompts.scorer import Findings
+from ovood_ros.runtime.check import CheckedGraph
 from ovood_ros.runtime.graphs import download, side_by_side
 from ovood_ros.runtime.lowering import graphed
 from ovood_ros.views import Sight
@@ -83,7 +84,7 @@ class CalibratedScorer:
         self._wholes = [group is not texts for group in (learned, texts, images) if group]
         crops = [*images, *harmless]
         self._exemplars = Exemplars(album, crops, heads[0]) if crops else None
-        self._read = graphed(self._best_of_each, detector.runtime)
+        self._read = CheckedGraph(self._best_of_each, graphed(self._best_of_each, detector.runtime))
 
     def road_maps(self, views: Sequence[Patches]) -> list[Floats]:
         maps = (self._heads[0].road_map(v.hidden.unflatten(0, v.grid_hw)[None]) for v in views)

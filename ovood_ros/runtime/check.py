@@ -1,10 +1,12 @@
 """The warm-up check: a fast path runs only if it agrees with the plain one."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from torch import Tensor
+from torch.testing import assert_close
 
 from ovood_ros.detections import Pixels
 from ovood_ros.detectors.protocol import Detector, Proposals, View
@@ -15,6 +17,8 @@ logger = logging.getLogger(__name__)
 TOP = 20
 MAX_BOX_SHIFT = 0.02
 MAX_LOGIT_SHIFT = 0.5
+
+Tensors = Callable[..., Sequence[Tensor]]
 
 
 def probe_picture(size_wh: tuple[int, int]) -> Pixels:
@@ -73,3 +77,23 @@ def start_checked(detector: Detector, runtime: Runtime, views: Sequence[View], t
         "fast" if detector.runtime.fast else "plain",
     )
     return reason
+
+
+class CheckedGraph:
+    """A graph of `function`, if on its first call it gives what `function` itself gives."""
+
+    def __init__(self, function: Tensors, graph: Tensors) -> None:
+        self._function, self._graph = function, graph
+        self.chosen: Tensors | None = function if graph == function else None
+
+    def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
+        if self.chosen is None:
+            plain = self._function(*inputs)
+            try:
+                assert_close(self._graph(*inputs), plain, rtol=1e-3, atol=1e-3, equal_nan=True)
+                self.chosen = self._graph
+            except Exception as error:  # Whatever breaks a capture, plain calls work.
+                reason = str(error).partition("\n")[0]
+                logger.warning("a CUDA graph fails its check (%s); plain calls run", reason)
+                self.chosen = self._function
+        return self.chosen(*inputs)

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from ovood_ros.detectors.protocol import Proposals
-from ovood_ros.runtime.check import disagreement, start_checked
+from ovood_ros.runtime.check import CheckedGraph, disagreement, start_checked
 from ovood_ros.runtime.device import Runtime
 
 FAST = Runtime(torch.device("cpu"), "bfloat16", fast=True)
@@ -62,3 +62,16 @@ def test_a_precision_that_fails_leaves_the_fast_path_in_float32():
 
 def test_an_infinite_box_is_a_disagreement():
     assert "not finite" in disagreement(PLAIN, Proposals(BOXES * np.inf, SCORES))
+
+
+def broken(x):
+    raise RuntimeError("operation not permitted when stream is capturing")
+
+
+@pytest.mark.parametrize(
+    ("graph", "warns"), [(lambda x: [x + x], False), (lambda x: [x], True), (broken, True)]
+)
+def test_a_graph_runs_only_if_it_gives_what_plain_calls_give(graph, warns, caplog):
+    checked = CheckedGraph(lambda x: [2 * x], graph)
+    assert [checked(torch.tensor(n))[0] for n in (1.0, 2.0)] == [2, 4]
+    assert ("fails its check" in caplog.text) == warns == (checked.chosen is not graph)
