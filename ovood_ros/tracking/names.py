@@ -8,7 +8,7 @@ import numpy as np
 from ovood_ros.detections import NO_TRACK, STEP, UNKNOWN, Detections
 
 PATIENCE = 5
-"""A track is renamed once this many of its frames in a row have said something else."""
+"""A track is renamed once this many frames have spoken against its name since one said it."""
 MAX_HELD = 1024
 
 
@@ -37,11 +37,14 @@ class TrackNames:
         names, before, self._dissent = found.names.copy(), self._dissent, {}
         for row, track, name in zip(rows.tolist(), tracks, said, strict=True):
             # A fallen road user has no name, and must not be given one from an earlier frame.
-            if name and name != self._held.setdefault(track, name):
-                dissent = [*before.get(track, ()), name]
-                if len(dissent) < PATIENCE:
-                    self._dissent[track] = dissent
-                else:
-                    self._held[track] = agreed(dissent)
-                names[row] = self._held[track]
+            if not name or name == (held := self._held.setdefault(track, name)):
+                continue
+            dissent = before.get(track, [])
+            if not held.startswith(name + STEP):  # "animal" does not speak against "dog".
+                dissent.append(name)
+            if len(dissent) == PATIENCE:
+                self._held[track] = agreed(dissent)
+            elif dissent:
+                self._dissent[track] = dissent
+            names[row] = self._held[track]
         return replace(found, names=names)

@@ -3,6 +3,8 @@ from fakes import blob_config, scene
 from node.rig import BLOB_NODE, Rig, boxes, image
 
 from ovood_ros.config.keys import to_flat
+from ovood_ros.node.session import COMMAND
+from ovood_ros.wire.images import encode_jpeg, read_image
 
 pytestmark = pytest.mark.ros
 
@@ -95,3 +97,20 @@ def test_later_sources_win_and_sections_for_other_nodes_are_left_alone(ros, tmp_
     with Rig(None, [*arguments, "--ros-args", "--params-file", str(file), "--"], BLOB_NODE) as rig:
         keys = "combine", "views.flip", "nms_iou", "threshold"
         assert [rig.get(key) for key in keys] == ["mean", True, 1.0, 0.3]
+
+
+@pytest.mark.weights
+def test_a_crop_is_a_prompt_on_a_running_node_and_hazards_are_named(
+    ros, default_weights, data, tmp_path
+):
+    pictures = data / "dataset_ObstacleTrack" / "images"
+    dog = read_image(pictures / "validation_24.webp")[722:955, 815:1028]
+    (tmp_path / "rex.jpg").write_bytes(encode_jpeg(dog))
+    with Rig(command=COMMAND) as rig:
+        rig.describe()
+        assert rig.set("prompts", [f"image:{tmp_path}/rex.jpg"]).successful
+        refusal = rig.set("prompts", [f"image:{tmp_path}/gone.jpg"])
+        assert not refusal.successful and "gone.jpg" in refusal.reason
+        _, hazards = rig.send(image(read_image(pictures / "validation_25.webp")))
+    said = [result.hypothesis.class_id for result in hazards.detections[0].results]
+    assert said == ["hazard", "image:rex", "animal", "pet", "dog"]

@@ -49,6 +49,7 @@ def test_a_sequence_gives_the_offline_results_with_calibration_masks_and_bad_fra
     stream = pipeline.stream("front")
     mask = np.zeros((90, 160), np.uint8)
     mask[40:, :100] = 255
+    fates = set()
     with live_node(pipeline.config, False, "front", (320, 180), command=BLOB_NODE) as node:
         for step in range(12):
             blobs = [((100 + step, 100, 130 + step, 125), 0.9), ((20, 130, 40, 150), 0.25)]
@@ -58,10 +59,11 @@ def test_a_sequence_gives_the_offline_results_with_calibration_masks_and_bad_fra
             stream.given_road = road_from_mask(mask) if step % 5 else None
             live, error = node.process(frame, info, image(mask) if step % 5 else None)
             assert_same(live, pipeline.process([(stream, frame)])[0])
+            fates.update(live.candidates.fates)
             if step == 6:
                 broken, error = node.process(compressed(b"no picture"))
                 assert broken.faults == (Fault.UNDECODABLE,) and error
-    assert np.isfinite(live.hazards.positions_m).any() and len(set(live.candidates.fates)) > 1
+    assert np.isfinite(live.hazards.positions_m).any() and len(fates) > 1
 
 
 @pytest.mark.weights

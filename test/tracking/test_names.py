@@ -37,6 +37,10 @@ def test_a_track_takes_the_name_that_later_frames_agree_on():
     assert names == [UNKNOWN] * PATIENCE + ["animal > pet"] * PATIENCE + [DOG]
 
 
+def test_a_vaguer_look_takes_no_name_away():
+    assert set(along_a_track([DOG] + ["animal"] * 2 * PATIENCE)) == {DOG}
+
+
 def test_a_fallen_road_user_inherits_no_name():
     assert along_a_track([BOX, "", BOX]) == [BOX, "", BOX]
 
