@@ -154,7 +154,9 @@ class CalibratedScorer:
             score = (2 * torch.minimum(own + 3.5, own - seen.other - 0.2) - 2 * seen.flat).sigmoid()
             kinds.append([score, label + len(self._labels) - self._counts[2], 2 * own, own, own])
         boxes = batch.boxes_xyxy.clamp(0, 1).unbind(-1)
-        name = self._namer(batch, seen.ordinary) if self._namer else explicable
+        # What a user's tree leaves out should be unknown, not the nearest thing that it has.
+        rival = seen.ordinary.maximum(seen.thing) if config.own_names else seen.ordinary
+        name = self._namer(batch, rival) if self._namer else explicable
         table = torch.stack(
             [c for kind in kinds for c in (*boxes, *kind, name, seen.thing)], dim=-1
         )

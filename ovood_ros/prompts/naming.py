@@ -21,8 +21,8 @@ SURE = 0.6
 SHARPNESS = 3
 UNKNOWN_LOGIT = -4.5
 """What fits no name better than about this is unknown."""
-ORDINARY_LEAD = 1
-"""So is what an ordinary name fits better by about this."""
+RIVAL_LEAD = 1
+"""So is what a name outside the tree fits better by about this."""
 STORED_CRC = 0x0D484886
 """Of the names whose vectors the shipped prompt holds, in case `things.yaml` has been edited."""
 
@@ -58,9 +58,9 @@ class Namer:
         self._first, self._end = torch.tensor(list(spans.values()), device=device).T.contiguous()
         self._rows = torch.arange(1.0, len(self.names), device=device)
 
-    def __call__(self, batch: Batch, ordinary: Tensor) -> Tensor:
-        """(B, N) rows of `names`. `ordinary` is the logit of the best name that is no hazard."""
-        unknown = (ordinary - ORDINARY_LEAD).clamp(min=UNKNOWN_LOGIT)[..., None]
+    def __call__(self, batch: Batch, rival: Tensor) -> Tensor:
+        """(B, N) rows of `names`. `rival` is the logit of the best name outside the tree."""
+        unknown = (rival - RIVAL_LEAD).clamp(min=UNKNOWN_LOGIT)[..., None]
         logits = torch.cat([batch.logits(self._leaves), unknown], dim=-1)
         sums = pad((SHARPNESS * logits).softmax(-1).cumsum(-1), (1, 0))
         shares = sums.index_select(-1, self._end) - sums.index_select(-1, self._first)

@@ -8,7 +8,7 @@ import pytest
 from bag_tools.datasets import open_dataset
 from ovood_ros.boxes import iou
 from ovood_ros.config.keys import changed
-from ovood_ros.detections import Fate
+from ovood_ros.detections import UNKNOWN, Fate
 from ovood_ros.errors import ConfigError
 from ovood_ros.frames import Frame
 from ovood_ros.prompts.crops import MAX_CROPS
@@ -91,6 +91,8 @@ def test_a_hazard_is_named_from_the_chosen_tree_and_scored_the_same(on_dog, tmp_
     (tmp_path / "tree.yaml").write_text("alive: [black dog, hen]\nload: [crate]")
     own, usual, unnamed = on_dog(names=f"{tmp_path}/tree.yaml"), on_dog(), on_dog(names="None")
     assert own.hazards.names.tolist() == ["alive > black dog"]
+    (tmp_path / "other.yaml").write_text("alive: [boar]")
+    assert on_dog(names=f"{tmp_path}/other.yaml").hazards.names.tolist() == [UNKNOWN]
     assert usual.hazards.names[0].startswith("animal > pet")
     assert not any(unnamed.candidates.names)
     assert unnamed.candidates.scores.tolist() == usual.candidates.scores.tolist()
