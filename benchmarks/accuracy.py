@@ -4,6 +4,7 @@ DATA holds dataset_ObstacleTrack, RoadAnomaly_jpg, highway_stills and camvid. Ev
 fitted head comes from frames whose place or fold was left out of that head's fit.
 """
 
+import math
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,10 @@ from pathlib import Path
 from bag_tools.fitting import examples
 from bag_tools.fitting.fit import Fitter, by_origin
 from bag_tools.fitting.validation import figures, offset_for
+from bag_tools.scoring.quick import rank
 from ovood_ros.config import load_config
 from ovood_ros.config.keys import changed
+from ovood_ros.prompts.learned import read_learned
 
 RATE, VARIATIONS = 0.08, 1200
 OBSTACLES, ANOMALIES = "RoadObstacle21", "RoadAnomaly"
@@ -85,15 +88,20 @@ class Study:
         return by_origin(tried)
 
     def preset(self, name):
-        config = load_config(name)
-        fitter = Fitter(config, silently, self.fitter.pipeline(self.heads[0]).detector)
-        shipped = fitter.guide.variant(
-            changed(fitter.guide.config, {"threshold": config.threshold})
-        )
-        quiet = [shipped(example.rgb()) for example in self.quiet]
+        """Other views raise other false alarms, so each preset has a threshold of its own."""
+        fitter = Fitter(load_config(name), silently, self.fitter.pipeline(self.heads[0]).detector)
+        quiet = fitter.tried(fitter.probes(self.quiet, shipped := read_learned("default")), shipped)
+        curve = rank([p.truth for p, _ in quiet], [result.ranked for _, result in quiet]).tradeoff
+        threshold = math.ceil(100 * curve.thresholds[curve.at_rate(RATE) + 1]) / 100
+        tried = [p for head, probes in self.encoded(fitter) for p in fitter.tried(probes, head)]
         return {
-            **self.left_out(self.encoded(fitter), {"threshold": config.threshold}),
-            "CamVid false alarms": round(sum(len(r.hazards) for r in quiet) / len(quiet), 3),
+            "threshold": threshold,
+            **{
+                origin: figures(
+                    [p for p in tried + quiet if p[0].example.origin == origin], threshold
+                )
+                for origin in (OBSTACLES, ANOMALIES, "CamVid")
+            },
         }
 
     def unseen(self, name):

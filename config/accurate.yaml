@@ -1,6 +1,6 @@
-# Three zoom levels and the mirror image, for a GPU or for offline work.
+# Three levels of zoom, for a GPU or for offline work.
 /**:
   ros__parameters:
-    views.zoom_shares: [0.25, 0.4, 0.65]
+    views.zoom_shares: [0.2, 0.35, 0.6]
     views.zoom_height_px: 384
-    views.flip: true
+    threshold: 0.56  # The default's rate of false alarms.

@@ -5,3 +5,4 @@
     views.zoom_shares: [0.35]
     views.zoom_width_px: 576
     views.zoom_height_px: 192
+    threshold: 0.55  # The default's rate of false alarms.

@@ -99,11 +99,11 @@ def _road_iou(tried: Tried) -> float:
     return shared / either if either else float("nan")
 
 
-def figures(tried: Tried) -> dict[str, float]:
+def figures(tried: Tried, threshold: float = THRESHOLD) -> dict[str, float]:
     """A figure that these frames cannot give is left out."""
     ranking = rank([probe.truth for probe, _ in tried], [result.ranked for _, result in tried])
     curve, objects = ranking.tradeoff, sum(len(probe.truth.hazards_xyxy) for probe, _ in tried)
-    row = curve.at_threshold(THRESHOLD)
+    row = curve.at_threshold(threshold)
     values = {"frames": len(tried), "objects": objects, "road IoU": _road_iou(tried)}
     if objects:
         values["AP"] = ranking.average_precision(COCO)
