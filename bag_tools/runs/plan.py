@@ -20,7 +20,7 @@ from bag_tools.runs.record import VERSION
 from bag_tools.sources import Selection, Source
 from bag_tools.sources.finding import MANIFEST
 from ovood_ros.config import Config
-from ovood_ros.config.keys import to_flat
+from ovood_ros.config.keys import from_flat, to_flat
 from ovood_ros.config.loading import RUN_KEY, read_values, read_yaml
 from ovood_ros.errors import InputError
 from ovood_ros.prompts.parsing import parse_prompts
@@ -59,7 +59,7 @@ class Plan:
         summary = {
             "version": VERSION,
             RUN_KEY: self.config.model_dump(mode="json"),
-            "facts": model.facts,
+            "facts": model.facts | _learned_facts(self.config),
             "libraries": {"ovood_ros": ovood_ros.__version__, **versions},
         }
         with atomic(folder / CONFIG) as path:
@@ -71,17 +71,20 @@ class Plan:
     def check_unchanged(self, folder: Path) -> Model:
         """Refuses to resume another run than this one. Returns the model that it began with."""
         earlier, now = read_manifest(folder), self._manifest()
+        facts = read_yaml(folder / CONFIG)["facts"]
         sources = [{s["name"]: s for s in manifest["sources"]} for manifest in (earlier, now)]
         changed = (
-            _difference(read_values(folder / CONFIG), to_flat(self.config))
+            _difference(to_flat(from_flat(read_values(folder / CONFIG))), to_flat(self.config))
             or _difference(earlier["selection"], now["selection"])
             or _changed_input(earlier["config_files"], now["config_files"])
             or _changed_input(*sources)
         )
+        if not changed and not _learned_facts(self.config).items() <= facts.items():
+            changed = "a learned prompt changed"
         if not changed and list(sources[0]) != list(sources[1]):
             changed = "the sources are in another order"
         refuse_if(changed, folder)
-        return Model(read_yaml(folder / CONFIG)["facts"], earlier["seen_frames"])
+        return Model(facts, earlier["seen_frames"])
 
     def _manifest(self) -> dict[str, Any]:
         manifest = {
@@ -112,8 +115,19 @@ def describe(source: Source) -> SourceInfo:
     )
 
 
+def _learned_facts(config: Config) -> dict[str, str]:
+    """By content: a new fit or release puts another prompt under the same name."""
+    if not config.learned_feature:
+        return {}
+    from ovood_ros.prompts.learned import SHIPPED, learned_path
+
+    names = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "learned"]
+    digests = (hashlib.sha256(learned_path(name).read_bytes()) for name in names or [SHIPPED])
+    return {"learned_sha256": " ".join(digest.hexdigest()[:12] for digest in digests)}
+
+
 def _files_of(config: Config) -> Iterable[tuple[str, list[Path]]]:
-    names = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind != "text"]
+    names = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "image"]
     names += [config.names] if config.own_names else []
     names += [camera.road.mask_file for camera in (config, *config.camera.values())]
     for name in filter(None, names):
@@ -131,8 +145,8 @@ def _signature(files: Iterable[Path]) -> str:
 
 
 def _difference(earlier: dict[str, Any], now: dict[str, Any]) -> str:
-    keys = (key for key in earlier if earlier[key] != now.get(key))
-    return next((f"{key} was {earlier[key]!r} and is now {now.get(key)!r}" for key in keys), "")
+    keys = (key for key in earlier | now if earlier.get(key) != now.get(key))
+    return next((f"{key} was {earlier.get(key)!r} and is now {now.get(key)!r}" for key in keys), "")
 
 
 def _changed_input(earlier: dict[str, Any], now: dict[str, Any]) -> str:

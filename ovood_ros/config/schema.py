@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from ovood_ros.config.node import NodeConfig
 from ovood_ros.config.road import RoadConfig
@@ -128,6 +128,13 @@ class Config(CameraConfig):
         own.update(values.get("camera", {}))
         return {**values, "camera": {name: merged(shared, keys) for name, keys in own.items()}}
 
+    @field_serializer("camera")
+    def _only_their_own(self, cameras: dict[str, CameraConfig]) -> dict[str, Any]:
+        """Inherited values are not written out, or a later change of them would reach no camera."""
+        shared = self.model_dump(include=set(CameraConfig.model_fields))
+        own = {name: _differing(camera.model_dump(), shared) for name, camera in cameras.items()}
+        return {name: keys for name, keys in own.items() if keys}
+
     @model_validator(mode="after")
     def _cameras_are_named(self) -> Config:
         for name in self.cameras:
@@ -170,6 +177,13 @@ class Config(CameraConfig):
     def of_camera(self, name: str = "") -> CameraConfig:
         """The settings of a named camera, or without a name those of the only one."""
         return self.camera[name] if name else self
+
+
+def _differing(top: Any, base: Any) -> Any:
+    """The part of nested dictionaries that `merged` needs to make `top` from `base`."""
+    if not isinstance(top, dict):
+        return top
+    return {key: _differing(value, base[key]) for key, value in top.items() if value != base[key]}
 
 
 def merged(base: Any, top: Any) -> Any:

@@ -11,7 +11,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
 from ovood_ros.config import Config
-from ovood_ros.config.keys import field_of, to_flat
+from ovood_ros.config.keys import field_of, flatten, to_flat
 from ovood_ros.config.loading import PARAMETERS, ROS_KEYS, node_sections
 from ovood_ros.config.schema import LIVE_KEYS
 from ovood_ros.errors import ConfigError
@@ -49,7 +49,8 @@ def check_files(argv: Sequence[str], node_name: str, given: Mapping[str, Any]) -
 
 
 def declare(node: Node, config: Config) -> None:
-    for key, value in to_flat(config).items():
+    cameras = {name: camera.model_dump() for name, camera in config.camera.items()}
+    for key, value in (to_flat(config) | flatten(cameras, "camera.")).items():
         descriptor = ParameterDescriptor(
             description=" ".join((field_of(key).description or "").split()),
             read_only=key not in LIVE_KEYS,

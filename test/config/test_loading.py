@@ -97,3 +97,14 @@ def test_a_camera_inherits_what_it_does_not_set():
     settings = {"cameras": ["a", "b"], "road.source": "prompt", "camera.b.road.source": "none"}
     config = changed(load_config(settings=settings), {"threshold": 0.4})
     assert [config.of_camera(name).road.source for name in "ab"] == ["prompt", "none"]
+
+
+def test_a_stored_config_lets_a_later_setting_reach_the_cameras_that_inherit_it(tmp_path):
+    own = {"camera.b.mount.height_m": 2, "camera.b.road.source": "none"}
+    config = load_config(settings={"cameras": ["a", "b"], "mount.height_m": 1, **own})
+    (file := tmp_path / "config.yaml").write_text(f"config: {config.model_dump_json()}")
+    assert load_config(file=file) == config
+    later = {"mount.height_m": 3, "mount.pitch_deg": 5}
+    for result in load_config(file=file, settings=later), changed(config, later):
+        mounts = [result.of_camera(name).mount for name in "ab"]
+        assert [(mount.height_m, mount.pitch_deg) for mount in mounts] == [(3, 5), (2, 5)]
