@@ -27,7 +27,7 @@ class Fate(IntEnum):
     OFF_ROAD = 2
     ROAD_USER = 3
     BACKGROUND = 4
-    """A background prompt describes it better."""
+    """A background prompt describes it better, or it holds nothing on a black or blank frame."""
     IGNORED = 5
     """It lies in one of the camera's ignore polygons."""
     UNCONFIRMED = 6

@@ -29,7 +29,7 @@ from ovood_ros.road_users import fallen, with_fallen
 from ovood_ros.runtime.check import probe_picture, start_checked
 from ovood_ros.runtime.device import choose_runtime
 from ovood_ros.stopwatch import Stopwatch
-from ovood_ros.stream import Stream
+from ovood_ros.stream import Masks, Stream
 from ovood_ros.views import FAR_ROAD_XY, Sight, plan_views, whole_view
 
 MAX_CANDIDATES = 100
@@ -40,12 +40,17 @@ MODEL_KEYS = ("detector.", "device", "precision", "fast", "views.")
 Pair = tuple[Stream, Frame]
 
 
+def _masks(config: Config) -> dict[str, Masks]:
+    return {name: Masks.of(config.of_camera(name)) for name in ("", *config.cameras)}
+
+
 class Pipeline:
     """Holds the model and the prompts. It serves one thread at a time."""
 
     def __init__(self, config: Config | str = "default", detector: Detector | None = None) -> None:
         """`config` may name a preset. `detector` takes the place of the one that it names."""
         config = load_config(config) if isinstance(config, str) else config
+        self._masks = _masks(config)  # First, so that a bad mask file is refused at once.
         runtime = choose_runtime(config.device, config.precision, config.fast, config.detector.name)
         self.detector = detector or load_detector(config.detector)
         views = [placed.view for placed in plan_views(probe_picture(USUAL_SIZE_WH), config.views)]
@@ -61,7 +66,7 @@ class Pipeline:
         return self.process([(self.stream(still=True), Frame(rgb))])[0]
 
     def stream(self, camera: str = "", still: bool = False) -> Stream:
-        return Stream(self.config, camera, still)
+        return Stream(self.config, camera, still, self._masks[camera])
 
     def process(self, pairs: Sequence[Pair], sights: Sequence[Sight] | None = None) -> list[Result]:
         """One frame each from several streams, as a batch. `sights` spares encoding them again."""
@@ -71,7 +76,7 @@ class Pipeline:
         # A GPU is still at work, so this costs no time here.
         states = [stream.inspect(frame) for stream, frame in pairs]
         watch.lap("health")
-        findings = self._scorer.find(sights)
+        findings = self._scorer.find(sights, self.config.threshold)
         watch.lap("detect")
         results = [
             self._decide(*pair, sight, found, *state, watch)
@@ -163,7 +168,10 @@ class Pipeline:
         """Change prompts or threshold between frames. After a ConfigError nothing has changed."""
         if fixed := sorted(values.keys() - set(LIVE_KEYS)):
             raise ConfigError(f"{fixed[0]} cannot change; only {' and '.join(LIVE_KEYS)} can")
-        self._configure(changed(self.config, values))
+        config = changed(self.config, values)
+        if "prompts" in values:  # Even the same ones, as their files may have changed.
+            self._configure(config)
+        self.config = config
 
     def variant(self, config: Config, learned: Sequence[LearnedPrompt] = ()) -> Pipeline:
         """A pipeline with other prompts or filters that shares this detector and its sights.
@@ -174,6 +182,7 @@ class Pipeline:
         if differing := [k for k in own if k.startswith(MODEL_KEYS) and own[k] != other[k]]:
             raise ConfigError(f"{differing[0]} differs, so the features cannot be shared")
         pipeline = copy.copy(self)
+        pipeline._masks = _masks(config)
         pipeline._configure(config, learned)
         return pipeline
 

@@ -1,12 +1,12 @@
 """One camera's state."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ovood_ros.config.schema import Config
-from ovood_ros.config.vehicle import MountConfig
+from ovood_ros.config.vehicle import CameraConfig, MountConfig
 from ovood_ros.detections import Detections, Fate, Floats
 from ovood_ros.frames import Fault, Frame, Notice, Road
 from ovood_ros.health import Health, featureless
@@ -25,19 +25,35 @@ Parts = tuple[Detections, Detections]
 """Hazard candidates and road users. A step takes both, as it costs the same for more boxes."""
 
 
+@dataclass(frozen=True)
+class Masks:
+    """What a camera's settings fix, and all its streams can share."""
+
+    road: Road | None
+    ignored: Floats | None
+
+    @classmethod
+    def of(cls, camera: CameraConfig) -> "Masks":
+        polygons = [parse_polygon(text) for text in camera.ignore if text]
+        ignored = fill_polygons(polygons, MASK_SIZE_WH) if polygons else None
+        return cls(fixed_road(camera.road), ignored)
+
+
 class Stream:
     """The frames of one camera, in order. A `still` stream takes one image and tracks nothing."""
 
-    def __init__(self, config: Config, camera: str = "", still: bool = False) -> None:
+    def __init__(
+        self, config: Config, camera: str = "", still: bool = False, masks: Masks | None = None
+    ) -> None:
         self.camera = config.of_camera(camera)
+        masks = masks or Masks.of(self.camera)
         self.still = still
-        self.given_road: Road | None = fixed_road(self.camera.road)
+        self.given_road: Road | None = masks.road
         """From the config, or set from outside as masks arrive."""
         self.calibration: Calibration | None = None
         """Set from outside. Without it, or without `mount.height_m`, positions are unknown."""
         self._health_config, self._tracked = config.health, config.tracking.enabled and not still
-        polygons = [parse_polygon(text) for text in self.camera.ignore if text]
-        self._ignored = fill_polygons(polygons, MASK_SIZE_WH) if polygons else None
+        self._ignored = masks.ignored
         self._hazards, self._users = Tracker(config.tracking), Tracker(config.tracking)
         self._names = TrackNames()
         self.reset()

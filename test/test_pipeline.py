@@ -1,11 +1,19 @@
+import gc
+import shutil
+import weakref
+
+import cv2
 import numpy as np
 import pytest
 from fakes import blob_config, blob_pipeline, scene
 
+from ovood_ros import Pipeline
+from ovood_ros.config.keys import changed
 from ovood_ros.detections import Fate
 from ovood_ros.detectors.protocol import Proposals
 from ovood_ros.errors import ConfigError, FrameError
 from ovood_ros.frames import Fault, Frame
+from ovood_ros.prompts.learned import SHIPPED_PATH
 
 RGB = scene(((10, 20, 50, 60), 0.8), ((100, 90, 130, 120), 0.2), ((200, 90, 230, 120), 0.6, "blue"))
 
@@ -21,6 +29,46 @@ def test_text_is_encoded_once_for_each_change():
     pipeline.update({"prompts": ["blue"]})
     assert [list(pipeline(RGB).hazards.labels) for _ in range(3)] == [["blue"]] * 3
     assert pipeline.detector.encoded_prompts == before + 1
+
+
+def test_a_new_threshold_encodes_nothing_and_holds_for_road_users_too():
+    pipeline = blob_pipeline({"road_users": ["blue"]})
+    before = pipeline.detector.encoded_prompts
+    assert (len(pipeline(RGB).hazards), len(pipeline(RGB).road_users)) == (1, 1)
+    pipeline.update({"threshold": 0.9})
+    assert (len(pipeline(RGB).hazards), len(pipeline(RGB).road_users)) == (0, 0)
+    assert pipeline.detector.encoded_prompts == before
+
+
+def test_only_new_prompts_replace_the_scorer_which_is_freed_at_once(default_pipeline, tmp_path):
+    file = shutil.copy(SHIPPED_PATH, tmp_path / "mine.safetensors")
+    config = changed(default_pipeline.config, {"prompts": [f"learned:{file}"]})
+    pipeline = default_pipeline.variant(config)
+    scorer = weakref.ref(pipeline._scorer)
+    pipeline(RGB)
+    file.unlink()
+    pipeline.update({"threshold": 0.4})
+    assert scorer() is pipeline._scorer
+    gc.disable()
+    try:
+        pipeline.update({"prompts": ["learned:default"]})
+        assert scorer() is None
+    finally:
+        gc.enable()
+
+
+def test_a_mask_file_is_read_once_and_before_the_model(tmp_path):
+    file = tmp_path / "road.png"
+    own = {"camera.a.road.source": "mask", "camera.a.road.mask_file": str(file)}
+    settings = {"cameras": ["a"], "detector.weights": str(tmp_path / "absent"), **own}
+    with pytest.raises(ConfigError, match="mask_file"):
+        Pipeline(blob_config(settings))
+    cv2.imwrite(str(file), np.full((18, 32), 255, np.uint8))
+    pipeline = blob_pipeline(settings)
+    file.unlink()
+    pipeline.update({"prompts": ["blue"]})
+    assert pipeline.stream("a", still=True).given_road.probability.all()
+    assert pipeline.stream().given_road is None
 
 
 @pytest.mark.parametrize(

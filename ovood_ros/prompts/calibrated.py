@@ -4,6 +4,7 @@ All patches are scored on the device. Only the best few of each view go to the h
 """
 
 import math
+import weakref
 from collections.abc import Sequence
 from dataclasses import fields
 from functools import partial
@@ -84,13 +85,15 @@ class CalibratedScorer:
         self._wholes = [group is not texts for group in (learned, texts, images) if group]
         crops = [*images, *harmless]
         self._exemplars = Exemplars(album, crops, heads[0]) if crops else None
-        self._read = CheckedGraph(self._best_of_each, graphed(self._best_of_each, detector.runtime))
+        # With no cycle, a replaced scorer frees its graphs at once, not at a rare full collection.
+        read = partial(CalibratedScorer._best_of_each, weakref.proxy(self))
+        self._read = CheckedGraph(read, graphed(read, detector.runtime))
 
     def road_maps(self, views: Sequence[Patches]) -> list[Floats]:
         maps = (self._heads[0].road_map(v.hidden.unflatten(0, v.grid_hw)[None]) for v in views)
         return [road[0, 0].cpu().numpy() for road in maps]
 
-    def find(self, sights: Sequence[Sight]) -> list[Findings | None]:
+    def find(self, sights: Sequence[Sight], threshold: float) -> list[Findings | None]:
         by_grid: dict[tuple[int, int], list[Patches]] = {}
         for sight in sights:
             for view in sight.features:

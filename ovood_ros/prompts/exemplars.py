@@ -31,7 +31,7 @@ DOUBT = 0.2
 
 
 class Album:
-    """The vectors of crops. They are kept, so that a new threshold encodes nothing."""
+    """The vectors of crops. They are kept, so that new prompts encode only new crops."""
 
     def __init__(self, detector: EmbeddingDetector) -> None:
         self._detector = detector

@@ -59,21 +59,20 @@ class RawScorer:
     def __init__(self, detector: Detector, config: Config) -> None:
         prompts, iou = parse_prompts(config.prompts), config.nms_iou
         users = [Prompt("text", name) for name in sorted(config.road_users)]
-        self._threshold = config.threshold
         self._questions = [
             _Question(detector, [p for p in prompts if p.weight > 0], config.combine, iou),
             _Question(detector, [p for p in prompts if p.weight < 0], "max", iou),
             _Question(detector, users, "joint", iou),
         ]
 
-    def find(self, sights: Sequence[Sight]) -> list[Findings | None]:
-        return list(map(self._find, sights))
+    def find(self, sights: Sequence[Sight], threshold: float) -> list[Findings | None]:
+        return [self._find(sight, threshold) for sight in sights]
 
-    def _find(self, sight: Sight) -> Findings | None:
+    def _find(self, sight: Sight, threshold: float) -> Findings | None:
         found, background, users = (question.ask(sight) for question in self._questions)
         if found is None or background is None or users is None:
             return None
-        users = users[users.scores >= self._threshold]
+        users = users[users.scores >= threshold]
         kept = found.scores / (found.scores + _rival_scores(found, background))
         is_user = _rival_scores(found, users) >= ROAD_USER_LEAD * found.scores
         return Findings(found, kept, users, np.where(is_user, ROAD_USER_FACTOR, 1))

@@ -23,5 +23,8 @@ class Findings:
 
 
 class Scorer(Protocol):
-    def find(self, sights: Sequence[Sight]) -> list[Findings | None]:
-        """None for a frame on which the model's output is not finite."""
+    def find(self, sights: Sequence[Sight], threshold: float) -> list[Findings | None]:
+        """None for a frame on which the model's output is not finite.
+
+        `threshold` is for road users whose scores have no scale of their own.
+        """
