@@ -33,7 +33,7 @@ class CameraConfig(Section):
 class TrackingConfig(Section):
     enabled: bool = True
     """Follow objects through a sequence, and publish by the evidence gathered."""
-    confident_margin: float = Field(2.1, ge=0, le=20)
+    confident_margin: float = Field(2.7, ge=0, le=20)
     """A score this far over `threshold`, in log odds, is published on its first frame."""
     weak_margin: float = Field(1.0, ge=0, le=20)
     """A score down to this far under `threshold`, in log odds, counts towards a track."""
