@@ -56,13 +56,18 @@ class LearnedPrompt:
         return detector.revision == RANDOM or float(own @ self.witness) > 0.999
 
 
-def read_learned(name: str) -> LearnedPrompt:
+def learned_path(name: str) -> Path:
     """`name` is a path, or `default` for the prompt that ships with the package."""
     path = SHIPPED_PATH if name.lower() == SHIPPED else Path(name).expanduser()
     if not path.is_file():
         raise ConfigError(f"the learned prompt {path} does not exist; 'ovood fit' makes one")
     if path.stat().st_size > MAX_BYTES:
         raise ConfigError(f"{path} is over a learned prompt's limit of {MAX_BYTES // 10**6} MB")
+    return path
+
+
+def read_learned(name: str) -> LearnedPrompt:
+    path = learned_path(name)
     try:
         with safe_open(path, "pt") as file:
             about = json.loads(file.metadata()[FORMAT])
