@@ -27,6 +27,8 @@ SMOOTHING_S = 0.5
 """Of the speed. The approach, which follows from noisy sizes, changes half as fast."""
 PART_SHARE = 0.6
 """Of the smaller box: a weak box that overlaps a better one by this much shows the same object."""
+TRUSTED_SHARE = 0.9
+"""A weak box that the filters have left less of its score than this is doubted."""
 EVIDENCE_S = 0.5
 """Evidence is a mean over about this long, so it does not depend on the frame rate. A frame counts
 1 at the threshold, and 0 at the weak margin or without the object."""
@@ -74,11 +76,12 @@ def _is_part(boxes: Any, margins: Any, row: int, least_margin: float) -> bool:
 @compiled
 def _measure(found: Any, rules: Any, width_px: int, seen: Any) -> int:
     """Makes a new track in `seen` of each box that counts, and counts them."""
-    boxes_xyxy, scores, fates, _ = found
+    boxes_xyxy, scores, raw_scores, fates, _ = found
     threshold, weak_margin, hold_margin = rules[:3]
-    margins = np.empty(len(scores))
+    margins, doubted = np.empty(len(scores)), np.empty(len(scores), np.bool_)
     for row in range(len(scores)):
-        counts = scores[row] > 0 and fates[row] != Fate.BACKGROUND.value
+        doubted[row] = scores[row] < min(threshold, TRUSTED_SHARE * raw_scores[row])
+        counts = scores[row] > 0 and not (doubted[row] and fates[row] == Fate.BACKGROUND.value)
         margins[row] = _log_odds(float(scores[row])) - _log_odds(threshold) if counts else -np.inf
     count = 0
     for row in range(len(margins)):
@@ -89,8 +92,7 @@ def _measure(found: Any, rules: Any, width_px: int, seen: Any) -> int:
             x1, y1, x2, y2 = boxes_xyxy[row]
             new = seen[count]
             new.row, new.margin = row, margin
-            doubted = fates[row] not in (Fate.PUBLISHED.value, Fate.BELOW_THRESHOLD.value)
-            new.faint = doubted or margin < -weak_margin
+            new.faint = doubted[row] or margin < -weak_margin
             new.x, new.y = (x1 + x2) / 2 / width_px, (y1 + y2) / 2 / width_px
             new.log_width = math.log(max((x2 - x1) / width_px, 1e-3))
             new.log_height = math.log(max((y2 - y1) / width_px, 1e-3))
@@ -190,9 +192,9 @@ def step(
 ) -> tuple[int, int]:
     """One frame. `tracks` has room behind its first `count`; returns the new count and last id.
 
-    `found` is boxes, scores, fates and ids, of which the last two are written.
+    `found` is boxes, scores, raw scores, fates and ids, of which the last two are written.
     """
-    _, _, fates, ids = found
+    _, _, _, fates, ids = found
     _, weak_margin, _, sure_margin, memory_s = rules
     count = _age(tracks[:count], step_s, memory_s)
     seen = tracks[count:]

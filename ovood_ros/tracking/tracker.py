@@ -60,9 +60,9 @@ class Tracker:
             config.confident_margin if can_wait else 0.0,
             config.memory_s,
         )
-        boxes_xyxy = np.ascontiguousarray(found.boxes_xyxy, np.float32)
+        read = found.boxes_xyxy, found.scores, found.raw_scores
         fates, ids = found.fates.copy(), found.track_ids.copy()
-        columns = boxes_xyxy, np.ascontiguousarray(found.scores, np.float32), fates, ids
+        columns = (*[np.ascontiguousarray(column, np.float32) for column in read], fates, ids)
         if self._count + len(ids) > len(self._tracks):
             # Tracks are in the order in which they were last seen, so the stalest go.
             kept = self._tracks[: self._count][-MAX_TRACKS:]

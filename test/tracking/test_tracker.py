@@ -88,6 +88,18 @@ def test_faint_boxes_hold_a_track_for_a_while_but_never_start_one():
     assert not any(published[21:])
 
 
+@pytest.mark.parametrize("fate", [Fate.OFF_ROAD, Fate.ROAD_USER, Fate.BACKGROUND])
+@pytest.mark.parametrize(
+    ("raw", "factor", "raised"),
+    [(0.48, 0.95, True), (0.52, 0.95, True), (0.48, 0.85, False), (0.55, 0.85, False)],
+)
+def test_a_better_score_is_never_the_reason_why_a_box_is_not_raised(fate, raw, factor, raised):
+    found = Detections.of([BOX], [raw], ["thing"])
+    found = found.marked(found.scores < 0.5, Fate.BELOW_THRESHOLD).scaled([factor], 0.5, fate)
+    tracker = Tracker(TrackingConfig())
+    assert any(ids(tracker.update(found, 0.5, 1920, 0.1) for _ in range(20))) == raised
+
+
 def test_a_raised_threshold_takes_effect_at_once():
     tracker = Tracker(TrackingConfig())
     found = Detections.of([BOX], [0.9], ["thing"])
