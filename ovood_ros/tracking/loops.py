@@ -32,8 +32,8 @@ TRUSTED_SHARE = 0.9
 EVIDENCE_S = 0.5
 """Evidence is a mean over about this long, so it does not depend on the frame rate. A frame counts
 1 at the threshold, and 0 at the weak margin or without the object."""
-ENOUGH = 0.4
-"""A quarter of a second at the threshold."""
+ENOUGH = 0.48
+"""A third of a second at the threshold."""
 MAX_EXTRA = 0.5
 """For a score over the threshold, so that a few loud frames cannot stand in for time."""
 UNPUBLISHED_MEMORY_S = 0.3

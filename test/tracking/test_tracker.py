@@ -6,7 +6,7 @@ from ovood_ros.detections import NO_TRACK, Detections, Fate
 from ovood_ros.tracking.tracker import MAX_TRACKS, Tracker
 
 BOX = (900, 600, 940, 630)
-SURE = 2.2
+SURE = 2.8
 RATES_HZ = [2, 10, 30]
 
 
