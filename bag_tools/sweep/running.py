@@ -18,6 +18,8 @@ from ovood_ros.detectors import DETECTORS
 from ovood_ros.errors import FrameError, ModelError
 from ovood_ros.frames import Fault, Frame, Result
 from ovood_ros.pipeline import MODEL_KEYS, Pipeline
+from ovood_ros.prompts.learned import SHIPPED
+from ovood_ros.prompts.parsing import parse_prompts
 
 
 @dataclass
@@ -35,13 +37,21 @@ def run_trials(trials: Sequence[Trial], dataset: Dataset, protocol: Protocol) ->
     by_model = defaultdict(list)
     for trial in trials:
         flat = to_flat(trial.config)
-        by_model[repr([flat[key] for key in flat if key.startswith(MODEL_KEYS)])].append(trial)
+        model = repr([flat[key] for key in flat if key.startswith(MODEL_KEYS)])
+        by_model[model, _zoom_guide(trial.config)].append(trial)
     for group in by_model.values():
         try:
             _run_model(group, dataset, protocol)
         except ModelError as error:
             for trial in group:
                 trial.error = str(error)
+
+
+def _zoom_guide(config: Config) -> str:
+    """The learned prompt whose road estimate places the zoom, and so decides what is encoded."""
+    if not (config.views.zoom and config.learned_feature):
+        return ""
+    return next((p.value for p in parse_prompts(config.prompts) if p.kind == "learned"), SHIPPED)
 
 
 def _run_model(trials: Sequence[Trial], dataset: Dataset, protocol: Protocol) -> None:

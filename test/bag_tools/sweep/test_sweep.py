@@ -6,6 +6,7 @@ from fakes import BlobDetector
 from trees import CRATE, STRAY, TYRE, metrics_of, obstacle_track, small_track
 
 from bag_tools.datasets import Dataset, Sample
+from bag_tools.sweep import running
 from bag_tools.sweep.output import why_not_comparable
 from bag_tools.sweep.plan import PLANS, read_plan
 from ovood_ros.config import load_config
@@ -54,6 +55,27 @@ def test_each_row_equals_a_run_of_its_own_and_no_frame_is_encoded_twice(
         assert rows[2][key] == ("" if value is None else str(value)), key
     assert detector.encoded_views == 2 + 1  # And the warm-up check.
     assert name == "owlvit" or detector.passes <= 2 * 2 + 1
+
+
+def test_rows_share_features_only_if_the_same_prompt_places_their_zoom(monkeypatch):
+    groups = []
+    monkeypatch.setattr(running, "_run_model", lambda trials, *_: groups.append(trials))
+    settings = [
+        {"prompts": ["learned:default"]},
+        {"prompts": ["ladder"]},
+        {"prompts": ["learned:mine"]},
+        {"prompts": ["ladder"], "calibrate": False, "road.source": "none"},
+        {"prompts": ["learned:default"], "views.zoom": False},
+        {"prompts": ["learned:mine"], "views.zoom": False},
+    ]
+    trials = [running.Trial(load_config(settings=values)) for values in settings]
+    running.run_trials(trials, None, None)
+    assert [[trials.index(trial) for trial in group] for group in groups] == [
+        [0, 1],
+        [2],
+        [3],
+        [4, 5],
+    ]
 
 
 def test_the_suggestion_is_scored_on_frames_that_did_not_choose_it(ovood, tmp_path):
