@@ -40,6 +40,11 @@ def find_sources(
     sources = list(found.values())
     if selection.topics and not any(source.topic for source in sources):
         raise InputError(f"--topic is for bags, and {sources[0].path} is none")
+    cameras = [source for source in sources if isinstance(source, BagCamera)]
+    for name in selection.topics:
+        if not any(camera.topic in find_topic(camera.bag, name) for camera in cameras):
+            topics = ", ".join(image_topics(cameras[0].bag))
+            raise InputError(f"no bag has images on {name}; {cameras[0].path} has {topics}")
     _give_names(sources)
     for source in sources:
         source.chosen = selection.choose(source)
@@ -104,12 +109,18 @@ def _cameras(bag: Bag, selection: Selection, config: Config | None) -> list[Sour
         raise InputError(
             f"{bag.path} has several image topics; choose with --topic: {', '.join(topics)}"
         )
-    chosen = []
+    cameras: list[Source] = []
+    lacking = []
     for names in wishes or [topics]:
-        if not (there := [t for name in names for t in find_topic(bag, name) if t in topics]):
-            raise InputError(f"{bag.path} has no images on {names[0]}; it has {', '.join(topics)}")
-        chosen.append(there[0])
-    return [BagCamera(bag, topic, config) for topic in chosen]
+        if there := [t for name in names for t in find_topic(bag, name) if t in topics]:
+            cameras.append(BagCamera(bag, there[0], config))
+        else:
+            lacking.append(f"{bag.path} has no images on {names[0]}")
+    if lacking and not (cameras and selection.topics):
+        raise InputError(f"{lacking[0]}; it has {', '.join(topics)}")
+    for camera in cameras:
+        camera.damage = [*camera.damage, *lacking]
+    return cameras
 
 
 def _give_names(sources: list[Source]) -> None:

@@ -75,6 +75,15 @@ def test_several_image_topics_are_listed(tmp_path):
     assert indices(bag, topics=("right/image",)) == [0, 1, 2]
 
 
+def test_bags_that_name_their_cameras_differently_run_in_one_call(data):
+    topics = ("/dvs/image_raw", "/raspicam_node/image/compressed")
+    sources = find_sources([data / "bags"], Selection(topics))
+    assert [source.topic for source in sources] == [topics[1], topics[0], topics[0]]
+    assert "compressed_jpg.bag has no images on /dvs/image_raw" in sources[0].damage[0]
+    with pytest.raises(InputError, match="no bag has images on /typo"):
+        find_sources([data / "bags"], Selection((*topics, "/typo")))
+
+
 def test_the_vehicles_config_chooses_its_cameras(tmp_path):
     bag = write_rosbag2(tmp_path / "bag", TWO_CAMERAS)
     (source,) = find_sources([bag], config=blob_config({"image": "/right/image"}))
