@@ -5,7 +5,7 @@ import functools
 import pytest
 
 from bag_tools.datasets import open_dataset
-from bag_tools.scoring.quick import average_precision
+from bag_tools.scoring.quick import rank
 from ovood_ros import Pipeline
 from ovood_ros.config import load_config
 from ovood_ros.runtime.device import has_onednn
@@ -19,7 +19,7 @@ def ap(folder, precision):
     assert pipeline.facts["precision"] == precision
     samples = open_dataset(folder).samples
     found = [pipeline(sample.rgb()).ranked for sample in samples]
-    return average_precision([sample.truth() for sample in samples], found)
+    return rank([sample.truth() for sample in samples], found).average_precision()
 
 
 @pytest.mark.skipif(not has_onednn(), reason="needs an x86 processor with AVX2")

@@ -159,5 +159,6 @@ def test_a_threshold_cannot_separate_equal_scores():
     ranked = [found((hit, 0.75)), found((hit, 0.5), (stray, 0.5))]
     assert quick.threshold_at(truths, ranked, 0.4) == 0.75
     assert quick.threshold_at(truths, ranked, 0.5) == 0.5
-    assert [quick.recall_at(truths, ranked, t) for t in (0.9, 0.6, 0.5)] == [0, 0.5, 1]
-    assert [quick.false_alarm_rate(truths, ranked, t) for t in (0.6, 0.1)] == [0, 0.5]
+    curve = quick.rank(truths, ranked).tradeoff
+    assert [curve.recalls[curve.at_threshold(t)] for t in (0.9, 0.6, 0.5)] == [0, 0.5, 1]
+    assert [curve.false_alarms_per_frame[curve.at_threshold(t)] for t in (0.6, 0.1)] == [0, 0.5]
