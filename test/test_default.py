@@ -11,7 +11,8 @@ from bag_tools.datasets import open_dataset
 from ovood_ros.boxes import inside, iou
 from ovood_ros.config.keys import changed
 from ovood_ros.detections import Fate
-from ovood_ros.frames import Fault, Frame
+from ovood_ros.frames import Fault, Frame, Notice
+from ovood_ros.prompts.learned import load_learned
 from ovood_ros.runtime.check import probe_picture
 from ovood_ros.wire.images import read_image
 
@@ -115,3 +116,13 @@ def test_one_patch_that_is_not_finite_makes_the_frame_untrusted(default_pipeline
     features = [sight.features[0], replace(sight.features[1], embeddings=embeddings)]
     [result] = default_pipeline.process(pairs, [replace(sight, features=features)])
     assert Fault.NON_FINITE in result.faults
+
+
+def test_a_lost_road_hides_no_small_hazard(default_pipeline, data):
+    blinded = load_learned("default", default_pipeline.detector)
+    blinded.head.road.bias.sub_(100)
+    pipeline = default_pipeline.variant(default_pipeline.config, [blinded])
+    rgb = read_image(min((data / "dataset_ObstacleTrack/images").glob("validation_*")))
+    usual, lost = default_pipeline(rgb), pipeline(rgb)
+    assert lost.notices == (Notice.ROAD_LOST,) and lost.road is None
+    assert iou(usual.hazards.boxes_xyxy[:1], lost.hazards.boxes_xyxy).max(initial=0) > 0.3

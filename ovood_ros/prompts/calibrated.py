@@ -26,6 +26,7 @@ from ovood_ros.prompts.head import Batch, Cues, Head, stacked
 from ovood_ros.prompts.naming import Namer
 from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.prompts.scorer import Findings
+from ovood_ros.road.sources import MIN_AREA
 from ovood_ros.runtime.check import CheckedGraph
 from ovood_ros.runtime.graphs import download, side_by_side
 from ovood_ros.runtime.lowering import graphed
@@ -51,6 +52,12 @@ def text_offsets(head: Head, prompts: Tensor) -> Tensor:
     patches = head.ordinary_patches
     logits = (prompts @ patches[:, :-2].T + patches[:, -2]) * patches[:, -1]
     return pad(logits, (0, 4), value=-3.2).topk(4).values[:, -1].clamp(max=-2.5)
+
+
+def _everywhere_if_lost(road: Tensor) -> Tensor:
+    """The head doubts a box with no road around it, so a view with none would look clear."""
+    share = (road > 0.5).float().mean((1, 2, 3), keepdim=True)
+    return road.masked_fill(share < MIN_AREA, 1)
 
 
 class CalibratedScorer:
@@ -115,7 +122,8 @@ class CalibratedScorer:
         """The best boxes (B, kinds, BEST, columns), road users last, and the road (B, h, w)."""
         config = self._config
         roads = [head.road_map(batch.hidden) for head in self._heads]
-        cues = [head.cues(batch, road) for head, road in zip(self._heads, roads, strict=True)]
+        assumed = map(_everywhere_if_lost, roads)
+        cues = [head.cues(batch, road) for head, road in zip(self._heads, assumed, strict=True)]
         seen = cues[0]
         texts, background, users = batch.logits(self._words).split(self._counts, dim=-1)
         leads = self._exemplars(batch) if self._exemplars else texts[..., :0]
