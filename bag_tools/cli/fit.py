@@ -46,7 +46,7 @@ def command(
     threshold_on: ThresholdOn = None,
     false_alarms: FalseAlarms = 0.1,
     roads: Roads = None,
-    variations: Variations = 900,
+    variations: Variations = 1200,
     preset: Preset = "default",
     config: ConfigFile = None,
     settings: Settings = None,

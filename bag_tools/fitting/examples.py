@@ -39,7 +39,7 @@ class Example:
     """Set for a frame of which only some boxes were judged."""
 
 
-def thinned(items: Sequence[T]) -> list[T]:
+def _thinned(items: Sequence[T]) -> list[T]:
     rows = np.linspace(0, len(items) - 1, min(len(items), MAX_FRAMES)).round()
     return [items[int(row)] for row in rows]
 
@@ -68,7 +68,7 @@ def _truth_of(sample: Sample) -> Truth:
 
 def _of_dataset(path: Path, roads: Mapping[str, Floats]) -> list[Example]:
     dataset = open_dataset(path)
-    samples = thinned([sample for sample in dataset.samples if sample.labelled])
+    samples = _thinned([sample for sample in dataset.samples if sample.labelled])
     if not samples:
         raise InputError(f"{path} has no labelled frame")
     return [
@@ -78,7 +78,7 @@ def _of_dataset(path: Path, roads: Mapping[str, Floats]) -> list[Example]:
 
 
 def _of_run(path: Path) -> list[Example]:
-    judged = thinned(list(verdict_examples(Run(path))))
+    judged = _thinned(list(verdict_examples(Run(path))))
     if not judged:
         raise InputError(f"{path} has no verdicts; fill in that column of its events.csv")
     return [
@@ -115,7 +115,7 @@ def hazard_free(path: Path, roads: Mapping[str, Floats]) -> list[Example]:
             halves = source.times_ns[chosen] // 500_000_000
             chosen = chosen[np.unique(halves, return_index=True)[1]]
         frames += [(source, int(index)) for index in chosen]
-    frames = thinned(frames)
+    frames = _thinned(frames)
     examples = []
     for (source, index), fold in zip(frames, _folds([s.name for s, _ in frames]), strict=True):
         name = next(source.frames([index])).name if source.still else f"frame {index}"

@@ -38,8 +38,8 @@ class Fitter:
         self._track = track
         self._plain = Pipeline(config, detector)
         self._fitted_config = changed(config, _FITTED)
-        self.detector = cast(EmbeddingDetector, self._plain.detector)
-        shipped = SHIPPED_PATH.exists() and read_learned(SHIPPED).suits(self.detector)
+        self._detector = cast(EmbeddingDetector, self._plain.detector)
+        shipped = SHIPPED_PATH.exists() and read_learned(SHIPPED).suits(self._detector)
         self.guide = self._plain.variant(self._fitted_config) if shipped else None
         """The shipped prompt, if it is for this detector."""
 
@@ -48,11 +48,11 @@ class Fitter:
 
     def learn(self, lessons: Sequence[Lesson], without: Collection[str] = ()) -> LearnedPrompt:
         """A prompt with no offset yet. `without` keeps kinds of things out of its vocabulary."""
-        encode = self.detector.encode_prompts
+        encode = self._detector.encode_prompts
         head = train(lessons, [encode(names).cpu() for names in vocabulary(without)])
-        name = f"{self._fitted_config.detector.name} {self.detector.revision}"
+        name = f"{self._fitted_config.detector.name} {self._detector.revision}"
         return LearnedPrompt(
-            head.to(self.detector.runtime.device), name, encode([WITNESS])[0], {}, {}
+            head.to(self._detector.runtime.device), name, encode([WITNESS])[0], {}, {}
         )
 
     def pipeline(self, learned: LearnedPrompt) -> Pipeline:

@@ -76,7 +76,7 @@ def _blend(canvas: Floats, sprite: Floats, box_xyxy: Sequence[int]) -> None:
     canvas[y1:y2, x1:x2] = canvas[y1:y2, x1:x2] * (1 - small[..., 3:]) + small[..., :3]
 
 
-def stand(canvas: Floats, sprite: Floats, box: Sequence[int], random: Generator) -> None:
+def _stand(canvas: Floats, sprite: Floats, box: Sequence[int], random: Generator) -> None:
     """Paste with a shadow at its foot, and as soft as a lens would show it."""
     x1, y1, x2, y2 = box
     pad = max(x2 - x1, 8)
@@ -97,7 +97,7 @@ def _band(away_px: Any, least_px: float, most_px: float) -> Any:
     return np.nonzero((away_px > least_px) & (away_px < most_px))
 
 
-def furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> Scene:
+def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> Scene:
     """Objects on the road are hazards. Marks, posts, and the same solids far from it are not."""
     if scene.road is None or scene.road.mean() < 0.03:
         return scene
@@ -154,7 +154,7 @@ def furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> Sc
         if role == "mark":
             _blend(canvas, sprite, box)
         else:
-            stand(canvas, sprite, box, random)
+            _stand(canvas, sprite, box, random)
         if role == "hazard":
             hazards.append(taken[-1])
         if role != "mark" and wide * tall > LARGE_PX**2:
@@ -184,7 +184,7 @@ def weathered(rgb: Pixels, random: Generator) -> Pixels:
     return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB))
 
 
-def staged(
+def varied(
     scene: Scene,
     size_wh: tuple[int, int],
     near: bool,
@@ -193,16 +193,5 @@ def staged(
 ) -> Scene:
     """A new view of a frame, of this size."""
     scene = window(scene, _random_region(scene, size_wh, near, random), size_wh)
-    return furnished(_flipped(scene) if random.random() < 0.5 else scene, cut_outs, random)
-
-
-def varied(
-    scene: Scene,
-    size_wh: tuple[int, int],
-    near: bool,
-    cut_outs: Sequence[Floats],
-    random: Generator,
-) -> Scene:
-    """`staged`, and in some other weather."""
-    scene = staged(scene, size_wh, near, cut_outs, random)
+    scene = _furnished(_flipped(scene) if random.random() < 0.5 else scene, cut_outs, random)
     return replace(scene, rgb=weathered(scene.rgb, random))

@@ -24,7 +24,7 @@ HARD_ROWS = 45
 ORDINARY_PATCHES = 1000
 
 
-def batch_of(lesson: Lesson) -> Batch:
+def _batch(lesson: Lesson) -> Batch:
     return Batch(*(field.float() for field in stacked([lesson.patches])))
 
 
@@ -47,7 +47,7 @@ def fit_road(head: Head, lessons: Sequence[Lesson]) -> None:
 
 def _rows(head: Head, lesson: Lesson) -> list[Tensor]:
     """Cues, embeddings, targets and weights of a view's telling patches; its ordinary ones."""
-    batch = batch_of(lesson)
+    batch = _batch(lesson)
     cues = head.cues(batch, head.road_map(batch.hidden))
     boxes = lesson.patches.boxes_xyxy.numpy()
     overlap, within, unsure = (
