@@ -36,4 +36,6 @@ class RoadConfig(Section):
             raise ValueError("source 'polygon' needs road.polygon")
         if self.source == "mask" and bool(self.mask_file) == bool(self.mask_topic):
             raise ValueError("source 'mask' needs either road.mask_file or road.mask_topic")
+        if self.source == "learned" and (self.polygon or self.mask_file or self.mask_topic):
+            raise ValueError("a polygon or mask is given; set road.source to 'polygon' or 'mask'")
         return self

@@ -151,6 +151,11 @@ class Config(CameraConfig):
                 f"{feature} needs an embedding for each box, which {self.detector.name} lacks; "
                 f"start from the preset '{self.detector.name}'"
             )
+        if feature == "a learned prompt" and not self.calibrate:
+            raise ValueError(
+                "a learned prompt does not share a threshold with raw scores; "
+                "set calibrate=true and threshold=0.5, or give text prompts only"
+            )
         return self
 
     @property

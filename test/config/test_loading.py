@@ -52,6 +52,8 @@ def test_files_as_people_save_them_give_one_config(tmp_path, text, encoding):
         ("threshold: true", "number"),
         ("prompts: []", "empty"),
         ("road.source: polygon", "needs road.polygon"),
+        ("road.polygon: 0,0 1,0 1,1", "set road.source"),
+        ("calibrate: false", "learned prompt"),
         ("road.polygon: 0,0 1920,0 900,1080", "not pixels"),
         ("detector.name: owl_vit", "did you mean 'owlvit'"),
         ("detector.name: detr", "start from the preset 'detr'"),
