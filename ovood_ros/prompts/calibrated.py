@@ -163,7 +163,7 @@ class CalibratedScorer:
         if self._counts[2]:
             own, label = users.max(-1)
             score = (2 * torch.minimum(own + 3.5, own - seen.other - 0.2) - 2 * seen.flat).sigmoid()
-            kinds.append([score, label + len(self._labels) - self._counts[2], 2 * own, own, own])
+            kinds.append([score, label + len(self._weights), 2 * own, own, own])
         boxes = batch.boxes_xyxy.clamp(0, 1).unbind(-1)
         # What a user's tree leaves out should be unknown, not the nearest thing that it has.
         rival = seen.ordinary.maximum(seen.thing) if config.own_names else seen.ordinary

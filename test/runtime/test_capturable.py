@@ -3,6 +3,8 @@
 Tensors on the meta device have no values, so code that would wait for one fails on them.
 """
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -13,7 +15,7 @@ from ovood_ros import Pipeline, pipeline
 from ovood_ros.config import load_config
 from ovood_ros.detectors import load_detector
 from ovood_ros.detectors.protocol import View
-from ovood_ros.prompts.head import stacked
+from ovood_ros.prompts.head import Batch, stacked
 from ovood_ros.prompts.learned import LearnedPrompt
 from ovood_ros.runtime.device import Runtime
 
@@ -57,3 +59,15 @@ def test_the_graphed_code_neither_waits_nor_uploads(detector, settings, monkeypa
         patches = detector._patches(WHOLE, (14, 24), packed[: 14 * 24])
         table, road = scorer._read(*stacked([patches, patches]))
     assert (len(packed), len(table), len(road)) == (2 * 22 * 24, 2, 2)
+
+
+@torch.no_grad()
+@pytest.mark.filterwarnings("ignore:Dynamo detected a call")
+def test_the_graphed_code_compiles_as_one_graph_of_static_shapes(detector, monkeypatch):
+    monkeypatch.setattr(pipeline, "start_checked", lambda *_: "")
+    monkeypatch.setattr(LearnedPrompt, "suits", lambda *_: True)
+    scorer = Pipeline("default", detector)._scorer
+    whole = partial(torch.compile, backend="eager", fullgraph=True, dynamic=False)
+    [packed] = whole(detector._see)(torch.empty(1, 3, 448, 768, device=META))
+    batch = Batch(*stacked([detector._patches(WHOLE, (14, 24), packed)]))
+    assert whole(scorer._best_of)(batch)[1].shape == (1, 56, 96)
