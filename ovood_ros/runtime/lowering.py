@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
+from ovood_ros.runtime import winograd
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.graphs import Graphed
 
@@ -25,6 +26,12 @@ def _fold_batch_norms(parent: Any) -> None:
             setattr(parent, name, getattr(norm, "act", nn.Identity()))
 
 
+def _use_winograd(parent: nn.Module) -> None:
+    for name, layer in parent.named_children():
+        if winograd.suits(layer):
+            setattr(parent, name, winograd.Winograd(layer))
+
+
 def lowered(module: Any, runtime: Runtime) -> Any:
     """A copy with batch norms folded, channels last, and products in the runtime's precision.
 
@@ -35,6 +42,8 @@ def lowered(module: Any, runtime: Runtime) -> Any:
     module = copy.deepcopy(module)
     for parent in list(module.modules()):
         _fold_batch_norms(parent)
+        if runtime.device.type == "cpu" and runtime.dtype == torch.float32:
+            _use_winograd(parent)
     for layer in module.modules():
         if not isinstance(layer, nn.LayerNorm | nn.Embedding):
             for parameter in layer.parameters(recurse=False):
