@@ -3,7 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import elu, normalize
@@ -22,6 +25,16 @@ __all__ = ["Owl", "load", "stock"]
 
 MAX_SHRINK = 4
 """OWLv2's preprocessing blurs the padded square at full size, so far larger frames shrink first."""
+
+
+def _blurred_square(planes: Tensor, side_px: int) -> Tensor:
+    """OWLv2's padding, blur and resize, for which torch's convolution takes a CPU 0.1 to 0.5 s."""
+    _, height, width = planes.shape
+    square: Any = np.zeros((max(height, width), max(height, width), 3), np.float32)
+    square[:height, :width] = planes.permute(1, 2, 0).numpy()
+    if (sigma := (len(square) / side_px - 1) / 2) > 0:
+        cv2.GaussianBlur(square, (2 * math.ceil(3 * sigma) + 1,) * 2, sigma, dst=square)
+    return torch.from_numpy(cv2.resize(square, (side_px, side_px)))
 
 
 class Owl:
@@ -109,6 +122,8 @@ class Owl:
         if (shrink := MAX_SHRINK * self.max_side_px / max(crop.shape)) < 1:
             height, width = (math.ceil(side * shrink) for side in crop.shape[:2])
             planes = resize(crop, (width, height), "bilinear")
+        if self.runtime.fast and planes.is_cpu:
+            return _blurred_square(planes, self.max_side_px)
         square: Tensor = self._library.processor(
             planes.float(), input_data_format="channels_first", do_rescale=False, do_normalize=False
         ).pixel_values[0]

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from ovood_ros.runtime.blocks import in_blocks
 from ovood_ros.runtime.device import Runtime, release_memory
 from ovood_ros.runtime.graphs import side_by_side
 from ovood_ros.runtime.kernels import add_norm
@@ -23,6 +24,17 @@ MAX_SCORES = 2_000_000
 """Attention scores held at once by plain products, so that they stay in the cache."""
 
 
+def _attend_in_blocks(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    """(heads, tokens, depth) each, the queries scaled."""
+
+    def mix(queries: Tensor) -> Tensor:
+        scores = queries @ k.mT
+        return torch.softmax(scores, -1, out=scores) @ v
+
+    k, v = k.contiguous(), v.contiguous()
+    return in_blocks(mix, q, rows=max(1, MAX_SCORES // k.shape[1]))
+
+
 def _attend(qkv: Tensor) -> Tensor:
     """(views, tokens, 3, heads, depth) to (views * tokens, width)."""
     q, k, v = qkv.permute(2, 0, 3, 1, 4)
@@ -33,7 +45,7 @@ def _attend(qkv: Tensor) -> Tensor:
         tokens, depth = q.shape[2:]
         heads = max(1, MAX_SCORES // tokens**2)
         parts = (x.flatten(0, 1).split(heads) for x in (q * depth**-0.5, k, v))
-        mixed = torch.cat([(a @ b.mT).softmax(-1) @ c for a, b, c in zip(*parts, strict=True)])
+        mixed = torch.cat([_attend_in_blocks(*part) for part in zip(*parts, strict=True)])
     return mixed.view(q.shape).transpose(1, 2).flatten(2).flatten(0, 1)
 
 
@@ -60,7 +72,7 @@ class _Layer:
     ) -> tuple[Tensor, Tensor]:
         """The stream is `x + delta`, in and out: the sum is left to the next layer norm."""
         x, normed = add_norm(x, delta, self.norm1, self.dtype)
-        packed = self.qkv(normed).split([views * tokens for views, tokens in groups])
+        packed = in_blocks(self.qkv, normed).split([views * tokens for views, tokens in groups])
         jobs = [
             partial(_attend, qkv.view(*group, 3, self.heads, -1))
             for qkv, group in zip(packed, groups, strict=True)
@@ -68,7 +80,7 @@ class _Layer:
         attended = side_by_side(jobs, x.device)
         delta = self.out(torch.cat(attended) if len(groups) > 1 else attended[0])
         x, normed = add_norm(x, delta, self.norm2, self.dtype)
-        return x, self.fc2(self.fc1(normed))
+        return x, in_blocks(lambda rows: self.fc2(self.fc1(rows)), normed)
 
 
 class _PackedEncoder:

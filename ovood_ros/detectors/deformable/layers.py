@@ -9,12 +9,10 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 
 from ovood_ros.detectors.deformable.sampling import Levels, sample
+from ovood_ros.runtime.blocks import in_blocks
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.kernels import add_norm
 from ovood_ros.runtime.linear import Linear
-
-CPU_ROWS = 1024
-"""Tokens at a time through a feed-forward layer, so that its wide middle stays in the cache."""
 
 
 def fine(runtime: Runtime) -> Runtime:
@@ -55,8 +53,9 @@ class Mlp:
         self._layers.append(Linear(runtime, layers[-1]))
 
     def __call__(self, x: Tensor) -> Tensor:
-        if x.is_cpu and x.shape[-2] > CPU_ROWS:
-            return torch.cat([self(rows) for rows in x.split(CPU_ROWS, dim=-2)], dim=-2)
+        return in_blocks(self._apply, x)
+
+    def _apply(self, x: Tensor) -> Tensor:
         for layer in self._layers:
             x = layer(x)
         return x
@@ -104,9 +103,10 @@ class DeformableAttention:
     ) -> Tensor:
         """One `memory` may serve the whole batch."""
         values = self._value(memory).unflatten(-1, (self._heads, -1))
-        aims = self._aim(x + positions)
+        aims = in_blocks(lambda rows, places: self._aim(rows + places), x, positions)
         aims, anchors = (t.reshape(len(memory), -1, t.shape[-1]) for t in (aims, anchors))
-        return self._norm(x, self._out(sample(values, aims, anchors, levels)).view(x.shape))
+        mixed = sample(values, aims, anchors, levels).view(x.shape)
+        return in_blocks(lambda rows, delta: self._norm(rows, self._out(delta)), x, mixed)
 
 
 class FeedForward:
@@ -116,7 +116,7 @@ class FeedForward:
         self._mlp, self._norm = Mlp(runtime, layers, activation), Norm(runtime, norm)
 
     def __call__(self, x: Tensor) -> Tensor:
-        return self._norm(x, self._mlp(x))
+        return in_blocks(lambda rows: self._norm(rows, self._mlp(rows)), x)
 
 
 def best_rows(logits: Tensor, count: int, *tables: Tensor) -> list[Tensor]:

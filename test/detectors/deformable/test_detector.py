@@ -11,9 +11,10 @@ from ovood_ros.config import load_config
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detectors import load_detector
 from ovood_ros.detectors.deformable import detector as module
-from ovood_ros.detectors.deformable import layers, sampling, swin
+from ovood_ros.detectors.deformable import sampling, swin
 from ovood_ros.detectors.protocol import View
 from ovood_ros.errors import ConfigError, FrameError, ModelError
+from ovood_ros.runtime import blocks
 from ovood_ros.runtime.check import probe_picture
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.stock import load_stock
@@ -52,7 +53,7 @@ def test_boxes_and_scores_are_those_of_the_librarys_post_processing(detector, st
 @pytest.mark.parametrize("size_wh", [None, (448, 64), (64, 448)])
 @pytest.mark.parametrize("joint", [False, True])
 def test_the_rewritten_network_equals_the_library(detector, joint, size_wh, monkeypatch):
-    monkeypatch.setattr(layers, "CPU_ROWS", 500)
+    monkeypatch.setattr(blocks, "ROWS", 20)
     plain, fast = (proposals(detector, r, RGB, TEXTS, joint, size_wh) for r in (PLAIN, EXACT))
     assert gaps(plain, fast).max() < 1e-4
 
