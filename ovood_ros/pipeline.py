@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -186,13 +187,22 @@ class Pipeline:
         pipeline._configure(config, learned)
         return pipeline
 
-    def warm_up(self, size_wh: tuple[int, int] = USUAL_SIZE_WH, cameras: int = 1) -> None:
-        """Run once what frames of this size will need, so that the first real one is not slow."""
+    def warm_up(self, size_wh: tuple[int, int] = USUAL_SIZE_WH, cameras: int = 1) -> float:
+        """Run once what frames of this size will need, so that the first real one is not slow.
+
+        Returns the seconds that a frame from every camera took.
+        """
         frame = Frame(probe_picture(size_wh))
-        for count in range(1, cameras + 1):
+        # Each number of cameras has its own graphs, and so has a stream's first frame.
+        counts, frames = (
+            (range(1, cameras + 1), 2) if self.detector.runtime.graphs else ([cameras], 1)
+        )
+        for count in counts:
             pairs = [(self.stream(), frame) for _ in range(count)]
-            for _ in range(2):
+            for _ in range(frames):
+                start_s = time.monotonic()
                 self.process(pairs)
+        return time.monotonic() - start_s
 
     @property
     def seen_frames(self) -> dict[str, list[str]]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 from transformers import DetrImageProcessor
+from transformers.initialization import no_init_weights
 
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detections import Floats, Pixels
@@ -141,7 +142,8 @@ def _read_models(path: Path) -> tuple[MdetrModel, CaptionEncoder]:
     tensors = checkpoint.get("model_ema") or checkpoint.get("model", checkpoint)
     try:
         channels = tensors["input_proj.weight"].shape[1]
-        model, captions = MdetrModel(channels), CaptionEncoder()
+        with no_init_weights():
+            model, captions = MdetrModel(channels), CaptionEncoder()
     except (AttributeError, LookupError, TypeError):
         raise ModelError(
             f"{path} is no MDETR checkpoint with a backbone of {', '.join(BACKBONES.values())}"

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import CLIPConfig, CLIPTextConfig, CLIPTextModelWithProjection
+from transformers.initialization import no_init_weights
 
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detectors.passes import MAX_PASSES, proposals_of
@@ -95,7 +96,8 @@ def _load_clip(folder: Path) -> tuple[Any, Tokenize]:
     """The published file is a pickle, and holds the image tower too."""
     config = read_config(CLIPConfig, folder).text_config
     config.projection_dim = TEXT_WIDTH
-    clip = CLIPTextModelWithProjection(config).eval()
+    with no_init_weights():
+        clip = CLIPTextModelWithProjection(config).eval()
     if not (path := folder / "model.safetensors").is_file():
         path = folder / "pytorch_model.bin"
     spare = r"^(vision_model|visual_projection|logit_scale)|\.position_ids$"

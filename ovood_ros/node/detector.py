@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import json
 import threading
-import time
 import traceback
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -100,9 +99,8 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         from ovood_ros.pipeline import Pipeline  # Slow, and the node reports meanwhile.
 
         pipeline, settings = Pipeline(self.config, self._detector), self.config.node
-        count, start_s = len(self.config.cameras) or 1, time.monotonic()
-        pipeline.warm_up((settings.warm_up_width_px, settings.warm_up_height_px), count)
-        self._watchdog.expect((time.monotonic() - start_s) / (2 * count))
+        size_wh = settings.warm_up_width_px, settings.warm_up_height_px
+        self._watchdog.expect(pipeline.warm_up(size_wh, len(self.config.cameras) or 1))
         return pipeline
 
     def on_activate(self, state: Any) -> Any:

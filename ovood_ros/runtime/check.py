@@ -1,6 +1,7 @@
 """The warm-up check: a fast path runs only if it agrees with the plain one."""
 
 import logging
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -9,14 +10,17 @@ from torch import Tensor
 from torch.testing import assert_close
 
 from ovood_ros.detections import Pixels
-from ovood_ros.detectors.protocol import Detector, Proposals, View
+from ovood_ros.detectors.protocol import Detector, EmbeddingDetector, Proposals, View
 from ovood_ros.runtime.device import Runtime
+from ovood_ros.views import STEP_PX
 
 logger = logging.getLogger(__name__)
 
 TOP = 20
 MAX_BOX_SHIFT = 0.02
 MAX_LOGIT_SHIFT = 0.5
+CPU_AREA_PX = 448 * 256
+"""Of a checked view. A CPU has no graph for each size, and a full plain pass can take it 12 s."""
 
 Tensors = Callable[..., Sequence[Tensor]]
 
@@ -48,11 +52,24 @@ def disagreement(plain: Proposals, fast: Proposals) -> str:
     return ""
 
 
+def _shrunk(view: View, detector: Detector) -> View:
+    limit_px = detector.max_side_px if isinstance(detector, EmbeddingDetector) else math.inf
+    if view.size_wh and max(view.size_wh) > limit_px:
+        return view  # For the detector to refuse now, and not at the first frame.
+    left, top, right, bottom = view.region_xyxy
+    size_wh = view.size_wh or (right - left, bottom - top)
+    scale = min(1, math.sqrt(CPU_AREA_PX / math.prod(size_wh)), limit_px / max(size_wh))
+    width, height = (max(1, round(side * scale) // STEP_PX) * STEP_PX for side in size_wh)
+    return replace(view, size_wh=(width, height))
+
+
 def start_checked(detector: Detector, runtime: Runtime, views: Sequence[View], text: str) -> str:
     """Put the detector on `runtime`; failing that, on it in float32, or else on the plain one.
 
     Returns why `runtime` failed, or "".
     """
+    if runtime.device.type == "cpu":
+        views = [_shrunk(view, detector) for view in views]
 
     def run(chosen: Runtime) -> list[Proposals]:
         detector.set_runtime(chosen)

@@ -12,12 +12,13 @@ from detectors.contract import Contract
 
 from ovood_ros import Pipeline
 from ovood_ros.config import load_config
+from ovood_ros.config.keys import changed
 from ovood_ros.config.schema import DetectorConfig
-from ovood_ros.detectors import load_detector
+from ovood_ros.detectors import load_detector, owl_tower
 from ovood_ros.detectors.owl_library import random_model
 from ovood_ros.detectors.protocol import EmbeddingDetector, View
 from ovood_ros.errors import ConfigError, ModelError
-from ovood_ros.runtime import kernels
+from ovood_ros.runtime import blocks, kernels
 from ovood_ros.runtime.check import disagreement, probe_picture
 from ovood_ros.runtime.device import Runtime, has_onednn
 from ovood_ros.runtime.stock import load_stock
@@ -138,6 +139,29 @@ def test_a_huge_panorama_is_not_padded_at_its_full_size(detector):
 def test_a_view_beyond_the_position_table_is_refused(detector):
     with pytest.raises(ConfigError, match="limit of 192"):
         detector.encode_views([View.whole(RGB, (224, 128))])
+
+
+def test_such_a_view_is_refused_at_the_start(config):
+    with pytest.raises(ConfigError, match="768 px is over this model's limit of 192"):
+        Pipeline(changed(config, {"views.side_px": 768}))
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16", pytest.param("int8", marks=x86)])
+def test_blocks_of_tokens_change_nothing(detector, precision, monkeypatch):
+    runtime = Runtime(CPU, precision, fast=True)
+    whole = look(detector, runtime)
+    monkeypatch.setattr(blocks, "ROWS", 16)
+    monkeypatch.setattr(owl_tower, "MAX_SCORES", 1000)
+    assert_close(look(detector, runtime), whole, 1e-3)
+
+
+@pytest.mark.parametrize("size_wh", [(640, 360), (150, 301), (100, 90), (192, 192), (1500, 700)])
+@pytest.mark.parametrize("config", ["owlv2"], indirect=True)
+def test_the_fast_square_equals_the_librarys(detector, size_wh):
+    crop = torch.from_numpy(probe_picture(size_wh))
+    plain = detector._padded(crop)
+    detector.set_runtime(Runtime(CPU, fast=True))
+    torch.testing.assert_close(detector._padded(crop), plain, atol=0.02, rtol=0)
 
 
 def test_weights_without_a_tokenizer_are_refused(config, detector, tmp_path):

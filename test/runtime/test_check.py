@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from ovood_ros.detectors.protocol import Proposals
+from ovood_ros.detectors.protocol import Proposals, View
 from ovood_ros.runtime.check import CheckedGraph, disagreement, start_checked
 from ovood_ros.runtime.device import Runtime
 
@@ -75,3 +75,21 @@ def test_a_graph_runs_only_if_it_gives_what_plain_calls_give(graph, warns, caplo
     checked = CheckedGraph(lambda x: [2 * x], graph)
     assert [checked(torch.tensor(n))[0] for n in (1.0, 2.0)] == [2, 4]
     assert ("fails its check" in caplog.text) == warns == (checked.chosen is not graph)
+
+
+@pytest.mark.parametrize(
+    ("device", "asked_wh", "checked_wh"),
+    [
+        ("cpu", None, (448, 224)),
+        ("cpu", (768, 224), (608, 160)),
+        ("cpu", (192, 96), (192, 96)),
+        ("cuda", None, None),
+        ("cuda", (768, 224), (768, 224)),
+    ],
+)
+def test_a_cpu_checks_small_views_and_a_gpu_the_real_ones(device, asked_wh, checked_wh):
+    detector, seen = Flawed(crash), []
+    detector.encode_views = seen.extend
+    view = View.whole(np.zeros((1080, 1920, 3), np.uint8), asked_wh)
+    start_checked(detector, Runtime(torch.device(device), fast=True), [view], "box")
+    assert [view.size_wh for view in seen] == [checked_wh] * 2
