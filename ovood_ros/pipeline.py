@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import gc
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -28,6 +29,7 @@ from ovood_ros.road.filter import filter_by_road
 from ovood_ros.road.sources import prompted_road
 from ovood_ros.road_users import fallen, with_fallen
 from ovood_ros.runtime.check import probe_picture, start_checked
+from ovood_ros.runtime.collector import uncollected
 from ovood_ros.runtime.device import choose_runtime
 from ovood_ros.stopwatch import Stopwatch
 from ovood_ros.stream import Masks, Stream
@@ -45,6 +47,14 @@ def _masks(config: Config) -> dict[str, Masks]:
     return {name: Masks.of(config.of_camera(name)) for name in ("", *config.cameras)}
 
 
+def _load(config: Config) -> Detector:
+    """The model libraries make a million objects, which the collector would visit many times."""
+    with uncollected():
+        detector = load_detector(config.detector)
+        gc.collect()  # Now, and not during a frame.
+    return detector
+
+
 class Pipeline:
     """Holds the model and the prompts. It serves one thread at a time."""
 
@@ -53,7 +63,7 @@ class Pipeline:
         config = load_config(config) if isinstance(config, str) else config
         self._masks = _masks(config)  # First, so that a bad mask file is refused at once.
         runtime = choose_runtime(config.device, config.precision, config.fast, config.detector.name)
-        self.detector = detector or load_detector(config.detector)
+        self.detector = detector or _load(config)
         views = [placed.view for placed in plan_views(probe_picture(USUAL_SIZE_WH), config.views)]
         texts = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "text"]
         self.fallback = start_checked(self.detector, runtime, views, min(texts, default="box"))

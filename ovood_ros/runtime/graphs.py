@@ -1,7 +1,6 @@
 """Replays a function of tensors as a CUDA graph, one for each set of input shapes."""
 
 import functools
-import gc
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ovood_ros.detections import Floats
+from ovood_ros.runtime.collector import uncollected
 
 MAX_GRAPHS = 32
 
@@ -32,14 +32,11 @@ class _Capture:
         torch.cuda.current_stream().wait_stream(stream)
         self.graph = torch.cuda.CUDAGraph()
         # Collecting a dropped model's graphs in the middle of a capture would spoil it.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            with torch.cuda.graph(self.graph, pool, stream, capture_error_mode="thread_local"):
-                self.outputs = function(*self.inputs)
-        finally:
-            if collecting:
-                gc.enable()
+        with (
+            uncollected(),
+            torch.cuda.graph(self.graph, pool, stream, capture_error_mode="thread_local"),
+        ):
+            self.outputs = function(*self.inputs)
 
 
 class Graphed:

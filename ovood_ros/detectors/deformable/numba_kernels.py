@@ -1,80 +1,70 @@
-"""Deformable sampling on the CPU in one loop, with nothing stored between its steps."""
+"""Deformable sampling on the CPU: a compiled loop lists the cells, and torch sums them as bags."""
 
-import math
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
+from ovood_ros.runtime.blocks import in_blocks
 from ovood_ros.runtime.compiled import compiled
 
+_0, _HALF, _1 = np.array([0, 0.5, 1], np.float32)
 
-@cache
-def _loop(depth: int) -> Any:
-    """Compiled for one depth, so that the innermost loop becomes a few vector instructions."""
 
-    def loop(values: Any, aims: Any, anchors: Any, table: Any, points: int, out: Any) -> None:
-        heads, samples = values.shape[1], len(table) * points
-        half, one = np.float32(0.5), np.float32(1)
-        share = half / np.float32(points)
-        weights, mixed = np.empty(samples, np.float32), np.empty(depth, np.float32)
-        for query in range(len(aims)):
-            aim, anchor = aims[query], anchors[query]
-            for head in range(heads):
-                first = (2 * heads + head) * samples
-                top, total = aim[first], np.float32(0)
-                for i in range(samples):
-                    top = max(top, aim[first + i])
-                for i in range(samples):
-                    weights[i] = math.exp(aim[first + i] - top)
-                    total += weights[i]
-                for channel in range(depth):
-                    mixed[channel] = 0
-                for level in range(len(table)):
-                    width, height, start = table[level, 0], table[level, 1], table[level, 2]
-                    across, down = np.float32(width), np.float32(height)
-                    step_x = anchor[2] * across * share if len(anchor) == 4 else one
-                    step_y = anchor[3] * down * share if len(anchor) == 4 else one
-                    for i in range(level * points, (level + 1) * points):
-                        at = 2 * (head * samples + i)
-                        x = anchor[0] * across + aim[at] * step_x - half
-                        y = anchor[1] * down + aim[at + 1] * step_y - half
-                        if not (-1 < x < width and -1 < y < height):  # NaN stops here too.
-                            continue
-                        left, upper = math.floor(x), math.floor(y)
-                        dx, dy = x - np.float32(left), y - np.float32(upper)
-                        x0, x1 = max(left, 0), min(left + 1, width - 1)
-                        y0, y1 = max(upper, 0), min(upper + 1, height - 1)
-                        wx0, wx1 = (one - dx) * (x0 == left), dx * (x1 > left)
-                        wy0 = (one - dy) * (y0 == upper) * weights[i]
-                        wy1 = dy * (y1 > upper) * weights[i]
-                        a, b = values[start + y0 * width + x0], values[start + y0 * width + x1]
-                        c, d = values[start + y1 * width + x0], values[start + y1 * width + x1]
-                        for channel in range(depth):
-                            above = wx0 * a[head, channel] + wx1 * b[head, channel]
-                            below = wx0 * c[head, channel] + wx1 * d[head, channel]
-                            mixed[channel] += wy0 * above + wy1 * below
-                for channel in range(depth):
-                    out[query, head, channel] = mixed[channel] / total
+@partial(compiled, fastmath={"contract"})
+def _list_corners(
+    aims: Any, shares: Any, anchors: Any, maps: Any, sizes: Any, cells: Any, weights: Any
+) -> None:
+    """Four cells for each sample. With no branch, the inner loop becomes vector instructions."""
+    boxes, (heads, points) = anchors.shape[1] == 4, sizes
+    for query in range(len(aims)):
+        anchor_x, anchor_y = anchors[query, 0], anchors[query, 1]
+        step_x, step_y = anchors[query, -2] * _HALF, anchors[query, -1] * _HALF
+        step_x, step_y = step_x / np.float32(points), step_y / np.float32(points)
+        for i in range(maps.shape[1]):
+            width, height = np.float32(maps[0, i]), np.float32(maps[1, i])
+            x = anchor_x * width + aims[query, 2 * i] * (step_x * width if boxes else _1)
+            y = anchor_y * height + aims[query, 2 * i + 1] * (step_y * height if boxes else _1)
+            x, y = x - _HALF, y - _HALF
+            inside = (x > -_1) & (x < width) & (y > -_1) & (y < height)  # NaN is not.
+            x, y, share = (x, y, shares[query, i]) if inside else (_0, _0, _0)
+            left, top = np.floor(x), np.floor(y)
+            x0, x1 = max(left, _0), min(left + _1, width - _1)
+            y0, y1 = max(top, _0), min(top + _1, height - _1)
+            wx0, wx1 = _1 - (x - left) if x0 == left else _0, x - left if x1 > left else _0
+            wy0, wy1 = _1 - (y - top) if y0 == top else _0, y - top if y1 > top else _0
+            for corner, (column, row, weight) in enumerate(
+                ((x0, y0, wx0 * wy0), (x1, y0, wx1 * wy0), (x0, y1, wx0 * wy1), (x1, y1, wx1 * wy1))
+            ):
+                cells[query, 4 * i + corner] = maps[2, i] + np.int32(row * width + column) * heads
+                weights[query, 4 * i + corner] = weight * share
 
-    return compiled(loop, fastmath={"contract", "arcp"})
+
+def _mix(values: Tensor, maps: Tensor, points: int, aims: Tensor, anchors: Tensor) -> Tensor:
+    """(tokens, heads, depth) values to (queries, heads * depth)."""
+    heads, samples, aims = values.shape[1], maps.shape[1], aims.float()
+    shares = aims[:, 2 * samples :].unflatten(1, (heads, -1)).softmax(-1).flatten(1)
+    cells = torch.empty(len(aims), 4 * samples, dtype=torch.int32)
+    weights = torch.empty(cells.shape)
+    inputs = (x.numpy() for x in (aims, shares, anchors, maps))
+    _list_corners(*inputs, (heads, points), cells.numpy(), weights.numpy())
+    cells, weights = (x.view(len(aims) * heads, -1) for x in (cells, weights))
+    mixed = embedding_bag(cells, values.flatten(0, 1), mode="sum", per_sample_weights=weights)
+    return mixed.view(len(aims), -1)
 
 
 def fused_sample(
     values: Tensor, aims: Tensor, anchors: Tensor, table: Tensor, points: int
 ) -> Tensor:
-    """Threads of our own obey torch's limit, and keep a second OpenMP out of the process."""
-    loop, threads = _loop(values.shape[-1]), torch.get_num_threads()
-    out = torch.empty(*aims.shape[:2], *values.shape[2:])
-    with ThreadPoolExecutor(threads) as pool:
-        jobs = [
-            pool.submit(loop, image.numpy(), a.numpy(), b.numpy(), table.numpy(), points, c.numpy())
-            for image, *rows in zip(values.float(), aims.float(), anchors, out, strict=True)
-            for a, b, c in zip(*(x.chunk(threads) for x in rows), strict=True)
-        ]
-    for job in jobs:
-        job.result()
-    return out.flatten(2)
+    heads = values.shape[2]
+    # For each sample: its level's width and height, and its head's first cell in that level.
+    maps = table.T[:, None, :, None].repeat(1, heads, 1, points)
+    maps[2] = maps[2] * heads + torch.arange(heads)[:, None, None]
+    mixed = [
+        in_blocks(partial(_mix, image, maps.flatten(1), points), *rows)
+        for image, *rows in zip(values.float(), aims, anchors, strict=True)
+    ]
+    return torch.stack(mixed) if mixed[1:] else mixed[0][None]
