@@ -7,7 +7,6 @@ other detectors get random weights of full size, saved for the run as their publ
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,7 +20,6 @@ import torch
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.runtime.weights import weights_folder
 
-STARTS = 3
 PROGRAM = """
 import os, sys
 from ovood_ros import Pipeline
@@ -85,7 +83,5 @@ if __name__ == "__main__":
     for preset in sys.argv[1:] or ["default", "fast", *others]:
         with tempfile.TemporaryDirectory() as folder:
             settings = saved(preset, Path(folder) / "weights")
-            times_s = [start_s(preset, settings) for _ in range(STARTS)]
-        print(
-            f"{preset}: {statistics.median(times_s):.1f} s ({min(times_s):.1f} to {max(times_s):.1f})"
-        )
+            least, median, most = sorted(start_s(preset, settings) for _ in range(3))
+        print(f"{preset}: {median:.1f} s ({least:.1f} to {most:.1f})")
