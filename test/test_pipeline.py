@@ -5,15 +5,18 @@ import weakref
 import cv2
 import numpy as np
 import pytest
+import torch
 from fakes import blob_config, blob_pipeline, scene
 
 from ovood_ros import Pipeline
+from ovood_ros.config import load_config
 from ovood_ros.config.keys import changed
 from ovood_ros.detections import Fate
 from ovood_ros.detectors.protocol import Proposals
-from ovood_ros.errors import ConfigError, FrameError
+from ovood_ros.errors import ConfigError, FrameError, ModelError
 from ovood_ros.frames import Fault, Frame
 from ovood_ros.prompts.learned import SHIPPED_PATH
+from ovood_ros.runtime.device import Runtime
 
 RGB = scene(((10, 20, 50, 60), 0.8), ((100, 90, 130, 120), 0.2), ((200, 90, 230, 120), 0.6, "blue"))
 
@@ -108,3 +111,18 @@ def test_output_that_is_not_finite_never_says_that_the_road_is_clear():
 def test_what_is_no_rgb_frame_is_refused(rgb):
     with pytest.raises(FrameError, match="frame"):
         blob_pipeline()(rgb)
+
+
+@pytest.mark.parametrize(("device", "batches"), [("cpu", [3]), ("cuda", [1, 1, 2, 2, 3, 3])])
+def test_only_graphs_are_warmed_up_for_each_number_of_cameras(device, batches):
+    pipeline, seen = blob_pipeline(), []
+    pipeline.detector.runtime = Runtime(torch.device(device), fast=True)
+    pipeline.process = lambda pairs: seen.append(len(pairs))
+    pipeline.warm_up((64, 48), cameras=3)
+    assert seen == batches
+
+
+def test_a_failed_load_leaves_the_garbage_collector_on(tmp_path):
+    with pytest.raises(ModelError, match="neither a folder nor a hub name"):
+        Pipeline(load_config("default", None, {"detector.weights": str(tmp_path / "none")}))
+    assert gc.isenabled()

@@ -19,8 +19,8 @@ logger = logging.getLogger(__name__)
 TOP = 20
 MAX_BOX_SHIFT = 0.02
 MAX_LOGIT_SHIFT = 0.5
-CPU_AREA_PX = 448 * 256
-"""Of a checked view. A CPU has no graph for each size, and a full plain pass can take it 12 s."""
+LARGE_AREA_PX, SHRUNK_AREA_PX = 768 * 448, 448 * 256
+"""A CPU checks larger views shrunk: it has no graph for a size, and a plain pass can take 12 s."""
 
 Tensors = Callable[..., Sequence[Tensor]]
 
@@ -54,11 +54,11 @@ def disagreement(plain: Proposals, fast: Proposals) -> str:
 
 def _shrunk(view: View, detector: Detector) -> View:
     limit_px = detector.max_side_px if isinstance(detector, EmbeddingDetector) else math.inf
-    if view.size_wh and max(view.size_wh) > limit_px:
-        return view  # For the detector to refuse now, and not at the first frame.
+    if view.size_wh and (math.prod(view.size_wh) <= LARGE_AREA_PX or max(view.size_wh) > limit_px):
+        return view  # One over the limit is for the detector to refuse now, not at the first frame.
     left, top, right, bottom = view.region_xyxy
     size_wh = view.size_wh or (right - left, bottom - top)
-    scale = min(1, math.sqrt(CPU_AREA_PX / math.prod(size_wh)), limit_px / max(size_wh))
+    scale = min(math.sqrt(SHRUNK_AREA_PX / math.prod(size_wh)), limit_px / max(size_wh))
     width, height = (max(1, round(side * scale) // STEP_PX) * STEP_PX for side in size_wh)
     return replace(view, size_wh=(width, height))
 

@@ -142,8 +142,8 @@ def test_a_view_beyond_the_position_table_is_refused(detector):
 
 
 def test_such_a_view_is_refused_at_the_start(config):
-    with pytest.raises(ConfigError, match="768 px is over this model's limit of 192"):
-        Pipeline(changed(config, {"views.side_px": 768}))
+    with pytest.raises(ConfigError, match="1024 px is over this model's limit of 192"):
+        Pipeline(changed(config, {"views.side_px": 1024}))
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16", pytest.param("int8", marks=x86)])

@@ -81,10 +81,10 @@ def test_a_graph_runs_only_if_it_gives_what_plain_calls_give(graph, warns, caplo
     ("device", "asked_wh", "checked_wh"),
     [
         ("cpu", None, (448, 224)),
-        ("cpu", (768, 224), (608, 160)),
-        ("cpu", (192, 96), (192, 96)),
+        ("cpu", (960, 960), (320, 320)),
+        ("cpu", (768, 448), (768, 448)),
         ("cuda", None, None),
-        ("cuda", (768, 224), (768, 224)),
+        ("cuda", (960, 960), (960, 960)),
     ],
 )
 def test_a_cpu_checks_small_views_and_a_gpu_the_real_ones(device, asked_wh, checked_wh):
