@@ -200,19 +200,19 @@ class Pipeline:
     def warm_up(self, size_wh: tuple[int, int] = USUAL_SIZE_WH, cameras: int = 1) -> float:
         """Run once what frames of this size will need, so that the first real one is not slow.
 
-        Returns the seconds that a frame from every camera took.
+        Returns the mean seconds that a batch took.
         """
         frame = Frame(probe_picture(size_wh))
         # Each number of cameras has its own graphs, and so has a stream's first frame.
         counts, frames = (
             (range(1, cameras + 1), 2) if self.detector.runtime.graphs else ([cameras], 1)
         )
+        start_s = time.monotonic()
         for count in counts:
             pairs = [(self.stream(), frame) for _ in range(count)]
             for _ in range(frames):
-                start_s = time.monotonic()
                 self.process(pairs)
-        return time.monotonic() - start_s
+        return (time.monotonic() - start_s) / (len(counts) * frames)
 
     @property
     def seen_frames(self) -> dict[str, list[str]]:

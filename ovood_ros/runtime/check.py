@@ -68,24 +68,28 @@ def start_checked(detector: Detector, runtime: Runtime, views: Sequence[View], t
 
     Returns why `runtime` failed, or "".
     """
-    if runtime.device.type == "cpu":
-        views = [_shrunk(view, detector) for view in views]
 
-    def run(chosen: Runtime) -> list[Proposals]:
+    def run(chosen: Runtime, shown: Sequence[View]) -> list[Proposals]:
         detector.set_runtime(chosen)
-        return detector.detect(detector.encode_views(views), detector.encode_prompts([text]))
+        return detector.detect(detector.encode_views(shown), detector.encode_prompts([text]))
 
-    def failure(chosen: Runtime) -> str:
+    def failure(chosen: Runtime, shown: Sequence[View], plain: list[Proposals]) -> str:
+        if chosen == runtime.plain():
+            return ""
         try:
-            return next(filter(None, map(disagreement, plain, run(chosen))), "")
+            return next(filter(None, map(disagreement, plain, run(chosen, shown))), "")
         except Exception as error:  # Whatever breaks a kernel or a capture, the plain path works.
             return f"{type(error).__name__}: {error}".partition("\n")[0]
 
-    plain = run(runtime.plain())
-    if runtime == runtime.plain() or not (reason := failure(runtime)):
+    small = [_shrunk(view, detector) for view in views] if runtime.device.type == "cpu" else views
+    # A shrunk picture may show the model nothing but noise, so only the real size can fail it.
+    if small != views and not failure(runtime, small, run(runtime.plain(), small)):
+        return ""
+    plain = run(runtime.plain(), views)
+    if not (reason := failure(runtime, views, plain)):
         return ""
     exact = replace(runtime, precision="float32")
-    if runtime == exact or failure(exact):
+    if runtime == exact or failure(exact, views, plain):
         detector.set_runtime(runtime.plain())
     logger.warning(
         "the fast path fails its check in %s (%s); the %s float32 path runs",

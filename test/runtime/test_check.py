@@ -93,3 +93,13 @@ def test_a_cpu_checks_small_views_and_a_gpu_the_real_ones(device, asked_wh, chec
     view = View.whole(np.zeros((1080, 1920, 3), np.uint8), asked_wh)
     start_checked(detector, Runtime(torch.device(device), fast=True), [view], "box")
     assert [view.size_wh for view in seen] == [checked_wh] * 2
+
+
+@pytest.mark.parametrize(("flawed_px", "passes"), [({320}, True), ({320, 960}, False)])
+def test_only_the_real_size_can_fail_the_check(flawed_px, passes):
+    seen = []
+    detector = Flawed(lambda: crash() if seen[-1].size_wh[0] in flawed_px else PLAIN, "bfloat16")
+    detector.encode_views = seen.extend
+    view = View.whole(np.zeros((9, 9, 3), np.uint8), (960, 960))
+    assert (start_checked(detector, FAST, [view], "box") == "") == passes
+    assert detector.runtime.precision == ("bfloat16" if passes else "float32")
