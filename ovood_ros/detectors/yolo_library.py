@@ -136,7 +136,9 @@ def stock_predictor(model: Any, device: torch.device, passes: Sequence[dict[str,
         overrides=settings | {"project": str(store()), "imgsz": model.side_px}
     )
     predictor.args.device = device
+    threads = torch.get_num_threads()
     predictor.setup_model(model, verbose=False)
+    torch.set_num_threads(threads)  # The library takes a core from the whole process.
 
     def run(rgb: Pixels, threshold: float) -> list[tuple[Floats, Floats]]:
         predictor.args.conf = threshold

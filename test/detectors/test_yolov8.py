@@ -88,3 +88,13 @@ def test_bfloat16_agrees_with_float32(detector):
 def test_cuda_graphs_agree_with_float32(detector):
     runtime = Runtime(torch.device("cuda", 0), "float16", True)
     assert_reduced_precision_agrees(detector, ["anything"], runtime)
+
+
+def test_the_baseline_leaves_torch_its_threads(config):
+    before, asked = torch.get_num_threads(), need_library().utils.NUM_THREADS + 1
+    torch.set_num_threads(asked)
+    try:
+        load_stock(config.detector, ["anything"], CPU)(RGB, 0.5)
+        assert torch.get_num_threads() == asked
+    finally:
+        torch.set_num_threads(before)
