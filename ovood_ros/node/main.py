@@ -1,11 +1,13 @@
 """The node's process: arguments, signals and exit codes."""
 
+from __future__ import annotations
+
 import argparse
 import os
 import signal
 import sys
 import threading
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
@@ -17,11 +19,16 @@ from ovood_ros.config.loading import parse_setting
 from ovood_ros.detectors.protocol import Detector
 from ovood_ros.errors import ConfigError, OvoodError
 from ovood_ros.node import parameters
-from ovood_ros.node.detector import SUCCESS, DetectorNode
 from ovood_ros.node.launching import EXIT_GAVE_UP, EXIT_REFUSED
 from ovood_ros.node.transport import keep_large_blocks
+from ovood_ros.node.types import check_types
+
+if TYPE_CHECKING:
+    from ovood_ros.node.detector import DetectorNode
 
 FINISH_S = 2.0
+_LOG_FAILURES = ("failed to initialize logging", "Failed opening file")
+"""How rcl's error starts when it cannot make the log's folder, and when it cannot make the file."""
 
 
 def _read_config(node: DetectorNode) -> Config:
@@ -43,10 +50,17 @@ def _init() -> None:
         rclpy.init(args=sys.argv, signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         reason = " ".join(str(error).split(", at ")[0].split())
-        raise ConfigError(f"ROS refuses the arguments: {reason}") from None
+        if reason.startswith(_LOG_FAILURES):
+            raise ConfigError(
+                f"ROS cannot write its log ({reason}); set ROS_LOG_DIR to a writable folder"
+            ) from None
+        raise ConfigError(f"ROS refuses the arguments or the environment: {reason}") from None
 
 
 def _run(stop: threading.Event, detector: Detector | None) -> int:
+    check_types()
+    from ovood_ros.node.detector import SUCCESS, DetectorNode  # It imports those types.
+
     _init()
     node = DetectorNode(_read_config, stop, detector)
     refused = False
