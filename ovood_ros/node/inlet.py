@@ -14,7 +14,7 @@ from ovood_ros.wire.topics import COMPRESSED
 
 IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 CAMERA_INFO = ("sensor_msgs/msg/CameraInfo",)
-PROFILE_HINT = "a publisher of large images needs the shared-memory profile"
+PROFILE_HINT = "a publisher of large images, raw or compressed, needs the shared-memory profile"
 
 
 def newest_only(reliable: bool = True, latched: bool = False) -> QoSProfile:

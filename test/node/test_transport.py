@@ -1,4 +1,4 @@
-"""A camera in a process of its own, sending large raw frames best-effort, as drivers do."""
+"""A camera in a process of its own, sending large frames best-effort, as drivers do."""
 
 import os
 import socket
@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from node.rig import Rig
 
 from ovood_ros.node.transport import PROFILE_VARIABLE, SHARED_MEMORY_PROFILE
 
@@ -15,15 +16,20 @@ pytestmark = pytest.mark.ros
 
 CAMERA = """
 import array, sys, time, rclpy
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 rclpy.init()
 node = rclpy.create_node("camera")
-publisher = node.create_publisher(Image, sys.argv[1], rclpy.qos.qos_profile_sensor_data)
 sizes = [(3840, 2160)] * 2 + [(64, 36)]  # A loss shows only once a later frame arrives.
 frames = [
     Image(width=w, height=h, step=3 * w, encoding="rgb8", data=array.array("B", bytes(3 * w * h)))
     for w, h in sizes
 ]
+if sys.argv[2] == "jpeg":
+    import cv2, numpy
+    noise = [numpy.random.default_rng(0).integers(0, 256, (h, w, 3), "uint8") for w, h in sizes]
+    files = [cv2.imencode(".jpg", picture)[1].tobytes() for picture in noise]
+    frames = [CompressedImage(format="jpeg", data=array.array("B", file)) for file in files]
+publisher = node.create_publisher(type(frames[0]), sys.argv[1], rclpy.qos.qos_profile_sensor_data)
 while rclpy.ok():
     for frame in frames:
         publisher.publish(frame)
@@ -32,7 +38,7 @@ while rclpy.ok():
 
 
 @contextmanager
-def camera(rig, **variables):
+def camera(rig, kind="raw", **variables):
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         pytest.skip("such a camera binds every interface; run under scripts/isolated")
     environment = {
@@ -40,7 +46,7 @@ def camera(rig, **variables):
         "ROS_DOMAIN_ID": str(rig.node.context.get_domain_id()),
         **variables,
     }
-    command = [sys.executable, "-c", CAMERA, f"{rig.namespace}/image"]
+    command = [sys.executable, "-c", CAMERA, f"{rig.namespace}/image", kind]
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
         try:
             yield process
@@ -48,9 +54,11 @@ def camera(rig, **variables):
             process.terminate()
 
 
-def test_frames_lost_on_the_way_are_reported_with_the_remedy(rig):
-    with camera(rig):
-        assert "shared-memory profile" in rig.diagnosis("camera", "lost on the way").message
+@pytest.mark.parametrize("kind", ["raw", "jpeg"])
+def test_frames_lost_on_the_way_are_reported_with_the_remedy(ros, kind):
+    with Rig({}) as rig, camera(rig, kind):
+        message = rig.diagnosis("camera", "lost on the way").message
+    assert "raw or compressed, needs the shared-memory profile" in message
 
 
 def test_the_shared_memory_profile_gives_a_camera_room_for_ten_1080p_frames(rig):
