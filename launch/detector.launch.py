@@ -6,28 +6,35 @@ from typing import Any
 
 from launch.actions import (
     DeclareLaunchArgument,
+    EmitEvent,
     ExecuteProcess,
+    IncludeLaunchDescription,
     OpaqueFunction,
     RegisterEventHandler,
-    Shutdown,
 )
 from launch.event_handlers import OnProcessIO
+from launch.events.process import ShutdownProcess
+from launch.logging import get_logger
+from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import Node
 
 from launch import LaunchDescription
+from ovood_ros.errors import OvoodError
 from ovood_ros.node import launching
+from ovood_ros.node.inclusion import Inclusion, calling_action
 from ovood_ros.node.transport import PROFILE_VARIABLE, SHARED_MEMORY_PROFILE
 
 
-def _actions(context: Any) -> list[Any]:
-    given = {name: context.launch_configurations[name] for name in launching.ARGUMENTS}
+def _actions(given: dict[str, str]) -> list[Any]:
     namespace = given["namespace"] or None
     exit_codes = []
 
     def on_exit(event: Any, _: Any) -> Any:
-        """No respawn mends a start that was refused. A later exit must not end a whole launch."""
+        """No respawn mends a refused start. A launch with nothing else to run then ends."""
         exit_codes.append(event.returncode)
-        return Shutdown(reason="refused") if exit_codes == [launching.EXIT_REFUSED] else None
+        if exit_codes != [launching.EXIT_REFUSED]:
+            return None
+        return EmitEvent(event=ShutdownProcess(process_matcher=lambda action: action in actions))
 
     node = Node(
         package="ovood_ros",
@@ -60,9 +67,56 @@ def _actions(context: Any) -> list[Any]:
     return actions
 
 
-def generate_launch_description() -> Any:
-    arguments = [
-        DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, (default, description) in launching.ARGUMENTS.items()
+def _inclusion(action: Any, context: Any) -> Inclusion:
+    passed = [
+        perform_substitutions(context, normalize_to_list_of_substitutions(name))
+        for name, _ in action.launch_arguments
     ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=_actions)])
+    whole = getattr(context.get_locals_as_dict().get("event"), "launch_description", None)
+    alone = whole is not None and whole.entities == [action]
+    return Inclusion(passed, dict(context.launch_configurations), alone)
+
+
+class _ScopedDescription(LaunchDescription):
+    """Takes only the arguments that its inclusion passes, and leaves none of them set."""
+
+    def __init__(self) -> None:
+        self._inclusion: Inclusion | None = None
+        self._start = OpaqueFunction(function=self._on_start)
+        arguments = [
+            DeclareLaunchArgument(name, default_value=default, description=description)
+            for name, (default, description) in launching.ARGUMENTS.items()
+        ]
+        super().__init__([*arguments, self._start])
+
+    def get_launch_arguments_with_include_launch_description_actions(
+        self, *arguments: Any, **options: Any
+    ) -> Any:
+        """Each inclusion calls this just before it sets its arguments."""
+        if caller := calling_action(IncludeLaunchDescription):
+            self._inclusion = _inclusion(*caller)
+        return super().get_launch_arguments_with_include_launch_description_actions(
+            *arguments, **options
+        )
+
+    def describe_sub_entities(self) -> list[Any]:
+        """`--show-args` of an including file must not list arguments that it does not pass on."""
+        return [self._start]
+
+    def _on_start(self, context: Any) -> list[Any]:
+        if (inclusion := self._inclusion) is None:  # A script runs this description directly.
+            return _actions(context.launch_configurations.copy())
+        given, logger = inclusion.take(context.launch_configurations), get_logger("ovood_ros")
+        if names := ", ".join(inclusion.not_passed):
+            logger.info(f"not taking {names} from the including launch, which does not pass them")
+        try:
+            return _actions(given)
+        except OvoodError as error:
+            if inclusion.alone:
+                raise
+            logger.error(f"the detector is not started: {error}")
+            return []
+
+
+def generate_launch_description() -> Any:
+    return _ScopedDescription()

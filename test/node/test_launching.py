@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import yaml
@@ -47,7 +48,7 @@ def test_a_missing_file_or_a_wrong_word_is_named(name):
 
 
 def test_launching_needs_only_the_standard_library():
-    code = "import ovood_ros.node.launching, ovood_ros.node.transport"
+    code = "import ovood_ros.node.inclusion, ovood_ros.node.launching, ovood_ros.node.transport"
     subprocess.run([sys.executable, "-S", "-c", code], cwd=RVIZ.parents[1], check=True)
 
 
@@ -60,6 +61,27 @@ def test_rviz_shows_topics_that_the_node_has_under_any_name(ros):
     words = " ".join(launching.rviz_arguments(given(name="front"), RVIZ))
     remaps = dict(re.findall(r"(\S+):=front/(\S+)", words))
     assert remaps.keys() == shown and set(remaps.values()) <= TOPICS.keys()
+
+
+def test_rviz_is_a_dependency_and_its_window_has_every_value_that_it_reads():
+    config = yaml.safe_load(RVIZ.read_text())
+    needed = {
+        e.text for e in ElementTree.parse(RVIZ.parents[1] / "package.xml").iter("exec_depend")
+    }
+    plugins = {d["Class"].split("/")[0] for d in config["Visualization Manager"]["Displays"]}
+    assert {"rviz2", *plugins} <= needed
+    # RViz hides its docks by an uninitialised value where these two are missing.
+    window = config["Window Geometry"]
+    assert window["Hide Left Dock"] is False and window["Hide Right Dock"] is False
+    assert window["Width"] > window["Height"] > 0
+
+
+def test_the_documented_lifecycle_manager_waits_for_no_bond():
+    blocks = re.findall(r"```yaml\n(.*?)```", (RVIZ.parents[1] / "docs/node.md").read_text(), re.S)
+    (block,) = [yaml.safe_load(block) for block in blocks if "bond_timeout" in block]
+    (settings,) = [section["ros__parameters"] for section in block.values()]
+    assert settings["node_names"] == [launching.NODE_NAME] and settings["autostart"]
+    assert settings["bond_timeout"] == 0 and isinstance(settings["bond_timeout"], float)
 
 
 def test_a_python_without_the_libraries_is_named():
