@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import logging
 import os
 import threading
 import time
@@ -20,11 +19,14 @@ from ovood_ros.config import Config
 from ovood_ros.errors import InputError, ModelError
 
 try:
+    import dask
     import distributed
+
+    from bag_tools.runs.local_cluster import local_cluster
 except ImportError:
     raise ModelError("--workers and --scheduler need Dask: install the extra [cluster]") from None
 
-LOOPBACK = "127.0.0.1"
+TLS_VARIABLES = "DASK_DISTRIBUTED__COMM__TLS__"
 WAIT_FOR_WORKERS_S = 120
 POLL_S = 0.5
 
@@ -104,18 +106,15 @@ def _gpus(device: str) -> list[str]:
     return [visible] if gpus and ":" in device else gpus
 
 
-def local_cluster(environments: Sequence[dict[str, str]]) -> distributed.SpecCluster:
-    """Every port is on loopback; Dask would open its status pages to all."""
-    closed = {"host": LOOPBACK, "dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
-    worker = {**closed, "nthreads": 1, "memory_limit": 0, "silence_logs": logging.CRITICAL}
-    return distributed.SpecCluster(
-        scheduler={"cls": distributed.Scheduler, "options": {**closed, "port": 0}},
-        workers={
-            number: {"cls": distributed.Nanny, "options": {**worker, "env": environment}}
-            for number, environment in enumerate(environments)
-        },
-        silence_logs=logging.CRITICAL,
-    )
+def _check_keys(scheduler: str) -> None:
+    """Dask's own error for a TLS address with no keys names none of its settings."""
+    if scheduler.startswith("tls://") and not dask.config.get("distributed.client.security-loader"):
+        keys = distributed.Security().get_tls_config_for_role("client")
+        if not (keys["ca_file"] and keys["cert"]):
+            raise InputError(
+                f"{scheduler} needs TLS keys: set {TLS_VARIABLES}CA_FILE, "
+                f"{TLS_VARIABLES}CLIENT__CERT and {TLS_VARIABLES}CLIENT__KEY"
+            )
 
 
 @contextmanager
@@ -126,6 +125,8 @@ def on_dask(plan: Plan, workers: int = 1, scheduler: str | None = None) -> Itera
             count = min(workers, len(plan.sources))
             environments = worker_environments(count, _gpus(plan.config.device))
             target = stack.enter_context(local_cluster(environments))
+        else:
+            _check_keys(scheduler)
         try:
             client = stack.enter_context(
                 distributed.Client(target, set_as_default=False, timeout=10)

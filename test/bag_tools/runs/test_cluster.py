@@ -6,6 +6,7 @@ import pytest
 from recordings import camera, drive, outcome, write_rosbag2
 
 from bag_tools.runs import cluster
+from ovood_ros.config.keys import flatten
 
 PRELOAD = """
 import os, signal
@@ -54,6 +55,33 @@ def test_two_workers_on_loopback_equal_one_although_one_is_killed(detect, tmp_pa
     loads = Path("loads").read_text().split()
     assert len(loads) == len(set(loads)) > 1
     assert listening == {"127.0.0.1"}
+
+
+def test_a_scheduler_with_tls_is_reached_with_the_documented_variables(detect, bag):
+    def variables(security, name):
+        keys = security.get_tls_config_for_role("client")
+        names = {"CA_FILE": "ca_file", "CLIENT__CERT": "cert", "CLIENT__KEY": "key"}
+        for key in names.values():
+            Path(f"{name}.{key}").write_text(keys[key])
+        prefix = "DASK_DISTRIBUTED__COMM__TLS__"
+        values = {prefix + variable: f"{name}.{key}" for variable, key in names.items()}
+        return dask.config.set(flatten(dask.config.collect_env(values)))
+
+    security = cluster.distributed.Security.temporary()
+    options = {"processes": False, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with cluster.distributed.LocalCluster(
+        n_workers=1, protocol="tls://", security=security, **options
+    ) as own:
+        words = bag, "--scheduler", own.scheduler_address, "--out"
+        code, said = detect(*words, "keyless")
+        assert code == 2 and "DASK_DISTRIBUTED__COMM__TLS__CA_FILE" in said
+        with variables(cluster.distributed.Security.temporary(), "other"):
+            code, said = detect(*words, "stranger")
+        assert code == 2 and "cannot reach the scheduler" in said
+        with variables(security, "own"):
+            assert detect(*words, "shared")[0] == 0
+    detect(bag, "--out", "alone")
+    assert outcome(Path("shared")) == outcome(Path("alone"))
 
 
 def test_a_scheduler_of_the_users_own_is_used(detect, bag):
