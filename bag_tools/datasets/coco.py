@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field, FiniteFloat, TypeAdapter
 from typing_extensions import NotRequired, TypedDict
 
+from bag_tools.datasets.classes import ROAD_USERS, class_of
 from bag_tools.datasets.dataset import Dataset, Sample
 from bag_tools.datasets.files import child, files_under, images_in, read_as, read_json
 from bag_tools.datasets.truth import Kind, Truth
@@ -15,9 +16,6 @@ from ovood_ros.errors import InputError
 from ovood_ros.wire.images import IMAGE_SUFFIXES
 
 LAYOUT = "COCO JSON, such as CODA's (a .json with images and annotations)"
-PEOPLE = {"person", "pedestrian", "rider", "cyclist"}
-VEHICLES = {"bicycle", "motorcycle", "tricycle", "car", "truck", "bus", "tram", "train"}
-ROAD_USERS = PEOPLE | VEHICLES
 
 Id = int | str
 Side = Annotated[FiniteFloat, Field(ge=0)]
@@ -149,7 +147,7 @@ def _truth(image: _Image, objects: list[_Annotation], names: dict[str, str], _: 
         classes=classes,
         kinds=[
             Kind.HAZARD
-            if entry.get("corner_case") or name.lower() not in ROAD_USERS
+            if entry.get("corner_case") or class_of(name) not in ROAD_USERS
             else Kind.ROAD_USER
             for entry, name in zip(objects, classes, strict=True)
         ],

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bag_tools.datasets import Dataset, Kind, Sample, Truth
+from bag_tools.datasets.classes import class_of
 from bag_tools.scoring.frame import Judged, judge
 from bag_tools.scoring.open_set import OpenFrame, match_open, open_set_figures
-from bag_tools.scoring.protocol import Protocol, class_of
+from bag_tools.scoring.protocol import Protocol
 from bag_tools.scoring.ranking import COCO, LARGE, MAX_BOXES, MEDIUM, SMALL, Ranking, ratio
 from ovood_ros.detections import Floats
 from ovood_ros.errors import InputError, suggest

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bag_tools.datasets import Kind
+from bag_tools.datasets.classes import class_of
 from bag_tools.datasets.truth import Flags
 from bag_tools.scoring.frame import Judged
-from bag_tools.scoring.protocol import Protocol, class_of
+from bag_tools.scoring.protocol import Protocol
 from bag_tools.scoring.ranking import MAX_BOXES, ratio
 from ovood_ros.boxes import iou
 from ovood_ros.detections import Floats

@@ -8,23 +8,10 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 
+from bag_tools.datasets.classes import class_of
 from bag_tools.datasets.truth import FIRST_OBJECT, ROAD, VOID, Flags, Kind, Truth
 from ovood_ros.detections import Floats
 from ovood_ros.errors import InputError
-
-SYNONYMS = {
-    "pedestrian": "person",
-    "cyclist": "rider",
-    "bike": "bicycle",
-    "motor": "motorcycle",
-    "motorbike": "motorcycle",
-}
-
-
-def class_of(name: str) -> str:
-    """One spelling for the truth's classes and the detector's labels."""
-    name = name.lower().strip()
-    return SYNONYMS.get(name, name)
 
 
 @dataclass(frozen=True)

@@ -177,6 +177,14 @@ def test_coda_has_road_users_corner_cases_and_images_that_do_not_ship(tmp_path):
     assert (kitti.truth().areas[0], kitti.truth().crowd[0], unlisted.labelled) == (7, True, False)
 
 
+@pytest.mark.parametrize("name", ["Pedestrian", "cyclist", "bike", "motor", "motorbike", "Van "])
+def test_a_road_user_is_no_hazard_under_another_datasets_name(tmp_path, name):
+    file = write_json(
+        tmp_path / "truth.json", coco({(1, "a.jpg"): [(CRATE, name), (TYRE, "tyre")]})
+    )
+    assert open_dataset(file).samples[0].truth().kinds.tolist() == [Kind.ROAD_USER, Kind.HAZARD]
+
+
 @pytest.mark.parametrize(
     ("file", "image", "named"),
     [
