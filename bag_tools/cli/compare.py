@@ -8,6 +8,8 @@ import typer
 from bag_tools.cli.score import Truth
 
 GATES = ("AP", "recall", "false_alarms_per_frame")
+MAX_DROP = 0.02
+"""A loss in up to three frames stays within chance, though it is much of a small set."""
 
 
 def command(
@@ -23,7 +25,11 @@ def command(
     ] = None,
     max_drop: Annotated[
         float | None,
-        typer.Option(min=0, metavar="AMOUNT", help="Also if it is worse by more than this."),
+        typer.Option(
+            min=0,
+            metavar="AMOUNT",
+            help=f"Also if it is worse by more than this. By default {MAX_DROP}; inf for no limit.",
+        ),
     ] = None,
     max_changed: Annotated[
         int | None,
@@ -49,6 +55,7 @@ def command(
     names = {name.lower(): name for name in RESAMPLED}
     if unknown := [name for name in gate or () if name.lower() not in names]:
         raise InputError(f"--gate cannot be '{unknown[0]}'; {suggest(unknown[0], RESAMPLED)}")
+    limit = MAX_DROP if max_drop is None else max_drop
     if out and out.exists():
         raise InputError(f"{out} exists already; nothing was overwritten")
     comparison = compare(Run(a), Run(b), truth)
@@ -60,7 +67,7 @@ def command(
         if not gates or (gate and gates != asked):
             missing = next(name for name in asked if name not in gates)
             raise InputError(f"{missing} cannot be gated: a run has nothing to measure it on")
-        worse = regressions(tree["figures"], gates, max_drop)
+        worse = regressions(tree["figures"], gates, limit)
         failure = f"B is worse in {', '.join(worse)}" if worse else ""
     elif gate or max_drop is not None:
         raise InputError("--gate and --max-drop need labels; score the runs, or give --truth")
@@ -79,4 +86,4 @@ def command(
         print(f"\nFAIL: {failure}")
         raise typer.Exit(1)
     if "figures" in tree:
-        print(f"\nPASS: B is not worse beyond chance in {', '.join(gates)}")
+        print(f"\nPASS: B is not worse beyond chance, or by over {limit:g}, in {', '.join(gates)}")

@@ -11,6 +11,8 @@ from ovood_ros.detections import Floats
 
 AP_PERCENTS: dict[str, Sequence[int]] = {"AP": COCO, "AP50": [50], "AP75": [75], "AP10": [10]}
 LOWER_IS_BETTER = ("false_alarms_per_frame",)
+ROUNDING = 1e-9
+"""A loss of exactly the limit passes, whichever way the subtraction rounds."""
 RESAMPLED = (*AP_PERCENTS, "recall", *LOWER_IS_BETTER)
 OTHERS = (
     *("APS", "APM", "APL", "AR10", "recall_at_rate", "TP", "FP", "FN"),
@@ -68,13 +70,13 @@ def changed_frames(a: Ranking, b: Ranking) -> list[dict[str, Any]]:
 
 
 def regressions(
-    rows: dict[str, dict[str, Any]], gates: Sequence[str], max_drop: float | None
+    rows: dict[str, dict[str, Any]], gates: Sequence[str], max_drop: float
 ) -> list[str]:
     """The gated figures in which B is worse beyond chance, or by more than `max_drop`."""
     worse = []
     for key in gates:
         row, sign = rows[key], -1 if key in LOWER_IS_BETTER else 1
         certain = row["low"] is not None and max(sign * row["low"], sign * row["high"]) < 0
-        if certain or (max_drop is not None and sign * row["difference"] < -max_drop):
+        if certain or sign * row["difference"] < -max_drop - ROUNDING:
             worse.append(key)
     return worse

@@ -43,15 +43,28 @@ def test_the_gate_fails_a_worse_threshold_although_ap_is_the_same(ovood, detect,
     ovood("compare", "b", "a", "--truth", "set")
 
 
-def test_one_lost_object_is_within_chance_but_listed_and_can_be_gated(ovood, detect, tmp_path):
+def test_one_lost_object_of_13_is_within_chance_but_over_the_default_limit(ovood, detect, tmp_path):
     detect("b", 0.5)
-    ovood("compare", "a", "b", "--truth", "set", "--out", "c.json")
+    said = ovood("compare", "a", "b", "--truth", "set", "--out", "c.json", code=1)
+    assert "FAIL: B is worse in recall" in said
     tree = metrics_of(tmp_path, "c.json")
     assert tree["config"] == {"threshold": [0.3, 0.5]}
     assert tree["changed_frames"] == [{"frame": "f0", "lost": 1, "gained": 0, "FP_A": 0, "FP_B": 0}]
     recall = tree["figures"]["recall"]
     assert recall["low"] < recall["difference"] == pytest.approx(-1 / 13) and recall["high"] == 0
-    ovood("compare", "a", "b", "--truth", "set", "--max-drop", "0.05", code=1)
+    for limit, code in ("0.05", 1), ("0.1", 0), ("inf", 0):
+        ovood("compare", "a", "b", "--truth", "set", "--max-drop", limit, code=code)
+
+
+@pytest.mark.parametrize(("frames", "code"), [(49, 1), (50, 0)])
+@pytest.mark.parametrize("change", ["miss", "false alarm"])
+def test_the_default_limit_is_one_in_fifty(ovood, tmp_path, change, frames, code):
+    labelled = {f"f{n}": ([CRATE], [(CRATE, 0.9)]) for n in range(frames)}
+    faint = [(CRATE, 0.4)] if change == "miss" else [(CRATE, 0.9), (STRAY, 0.4)]
+    obstacle_track(tmp_path / "set", labelled | {"f0": ([CRATE], faint)})
+    for name, threshold in zip("ab" if change == "miss" else "ba", (0.3, 0.5), strict=True):
+        ovood("detect", "set", "--out", name, "--set", f"threshold={threshold}")
+    ovood("compare", "a", "b", "--truth", "set", code=code)
 
 
 def test_other_protocols_and_other_labels_are_refused(ovood, detect, tmp_path):
