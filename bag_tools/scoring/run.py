@@ -21,6 +21,9 @@ from ovood_ros.errors import InputError
 
 __all__ = ["is_foreign", "open_truth", "score_foreign", "score_records", "score_run"]
 
+UNKNOWN_ORIGIN = "These detections do not say whether their model was fitted on these frames."
+PUBLISHED_ONLY = "A bag holds no boxes under the threshold, which cuts AP and AR short."
+
 
 def score_records(
     name: str, records: Iterable[FrameRecord], truth: Dataset, protocol: Protocol
@@ -81,6 +84,7 @@ def score_foreign(
         foreign.recorded_arrays(path, truth, topic) if bag else foreign.coco_results(path, truth)
     )
     scores = score_records(path.resolve().name, records, truth, protocol)
+    scores.caveats = [UNKNOWN_ORIGIN, PUBLISHED_ONLY] if bag else [UNKNOWN_ORIGIN]
     if out:
         out.mkdir(parents=True, exist_ok=True)
         write_report(out / f"report{scores.store(out)}.html", scores)

@@ -30,6 +30,8 @@ class Scores:
     unlabelled: int = 0
     """Frames that were left out."""
     files: list[Path] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    """What the scored detections cannot say about their figures."""
 
     @property
     def verdict_figures(self) -> dict[str, Any]:
@@ -58,7 +60,7 @@ class Scores:
         }
         notes = [f"{words}: {count}." for words, count in counted.items() if count]
         note = self.metrics.dataset.note
-        return [*seen_note(pooled), *notes, *([f"Note: {note}."] if note else [])]
+        return [*seen_note(pooled), *notes, *self.caveats, *([f"Note: {note}."] if note else [])]
 
     @property
     def subject(self) -> str:

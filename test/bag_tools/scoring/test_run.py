@@ -150,6 +150,14 @@ def test_a_runs_coco_results_and_hazards_bag_score_as_the_run_does(ovood, run, t
     assert "data:image/jpeg" in (tmp_path / "recorded/report.html").read_text()
 
 
+def test_figures_from_a_file_or_a_bag_say_what_these_cannot_show(ovood, run):
+    fitted, cut = "fitted on these frames", "cuts AP and AR short"
+    said = [
+        ovood("score", run / part, "--truth", "set") for part in ("", "detections.json", "hazards")
+    ]
+    assert [(fitted in text, cut in text) for text in said] == [(0, 0), (1, 0), (1, 1)]
+
+
 @pytest.mark.parametrize("image_id", [7, "a.1", "a.1.png", "7"])
 def test_coco_results_name_a_frame_by_id_stem_or_file(ovood, tmp_path, image_id):
     write_json(tmp_path / "truth.json", coco({(7, "a.1.jpg"): [(CRATE, "box")] * 2, (0, "b"): []}))
