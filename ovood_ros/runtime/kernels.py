@@ -10,6 +10,8 @@ from torch import Tensor, nn
 
 logger = logging.getLogger(__name__)
 
+CACHE_MANAGER = "ovood_ros.runtime.triton_cache:CheckedCache"
+
 
 @functools.cache
 def triton_usable(device: torch.device) -> bool:
@@ -19,10 +21,11 @@ def triton_usable(device: torch.device) -> bool:
     try:
         if not any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang"))):
             raise RuntimeError("there is no C compiler")
+        os.environ.setdefault("TRITON_CACHE_MANAGER", CACHE_MANAGER)
         from triton.runtime import driver
 
         driver.active.get_current_target()
-    except Exception as error:  # An absent package, a failed build, a read-only cache.
+    except Exception as error:  # An absent package, a failed build, no folder to write to.
         logger.info("Triton cannot run (%s); plain torch operations take its place", error)
         return False
     return True
