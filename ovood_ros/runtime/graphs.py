@@ -1,9 +1,11 @@
 """Replays a function of tensors as a CUDA graph, one for each set of input shapes."""
 
 import functools
+import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -15,6 +17,37 @@ MAX_GRAPHS = 32
 
 Output = TypeVar("Output")
 
+_CAPTURE_LOCK = threading.Lock()
+"""torch allows one capture at a time in a process."""
+
+
+class Streams(NamedTuple):
+    capture: torch.cuda.Stream
+    side: torch.cuda.Stream
+    urgent: torch.cuda.Stream
+    """A side stream of high priority."""
+
+
+@functools.cache
+def streams_of(device: torch.device) -> Streams:
+    """Made once: torch hands out 32 streams in turn, so a later one may be one that is in use."""
+    return Streams(*(torch.cuda.Stream(device, priority=priority) for priority in (0, 0, -1)))
+
+
+@contextmanager
+def _own_cublas_workspaces() -> Iterator[None]:
+    """Make a capture allocate cuBLAS's workspaces in the graph's pool, as torch's inductor does.
+
+    torch keeps a workspace for each stream, and frees it when any graph of that stream is dropped.
+    A graph that recorded the address of one from outside its pool would then write to freed memory.
+    Clearing again afterwards keeps plain calls and other pools' graphs out of this pool.
+    """
+    torch._C._cuda_clearCublasWorkspaces()
+    try:
+        yield
+    finally:
+        torch._C._cuda_clearCublasWorkspaces()
+
 
 class _Capture:
     def __init__(
@@ -25,18 +58,19 @@ class _Capture:
         pool: Any,
     ) -> None:
         self.inputs = [tensor.clone() for tensor in inputs]
-        # A first call allocates workspaces and compiles kernels, which a capture forbids.
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            function(*self.inputs)
-        torch.cuda.current_stream().wait_stream(stream)
         self.graph = torch.cuda.CUDAGraph()
-        # Collecting a dropped model's graphs in the middle of a capture would spoil it.
-        with (
-            uncollected(),
-            torch.cuda.graph(self.graph, pool, stream, capture_error_mode="thread_local"),
-        ):
-            self.outputs = function(*self.inputs)
+        caller = torch.cuda.current_stream()
+        stream.wait_stream(caller)
+        # After a failed capture, `torch.cuda.graph` alone would not return to the caller's stream.
+        with torch.cuda.stream(stream):
+            function(*self.inputs)  # A first call compiles kernels, which a capture forbids.
+            caller.wait_stream(stream)
+            with (
+                uncollected(),  # Collecting a dropped model's graphs would spoil the capture.
+                _own_cublas_workspaces(),
+                torch.cuda.graph(self.graph, pool, stream, capture_error_mode="thread_local"),
+            ):
+                self.outputs = function(*self.inputs)
 
 
 class Graphed:
@@ -46,15 +80,12 @@ class Graphed:
         self._function = function
         self._device = device
         self._captures: OrderedDict[Hashable, _Capture] = OrderedDict()
-        self._stream = torch.cuda.Stream(device)
-        # One pool serves all graphs, since outputs are copied before another graph runs.
-        self._pool = torch.cuda.graph_pool_handle()
 
     def __call__(self, *inputs: Tensor) -> list[Tensor]:
         key = tuple((tensor.shape, tensor.dtype) for tensor in inputs)
         with torch.cuda.device(self._device):
             if key not in self._captures:
-                self._captures[key] = _Capture(self._function, inputs, self._stream, self._pool)
+                self._captures[key] = self._capture(inputs)
                 if len(self._captures) > MAX_GRAPHS:
                     self._captures.popitem(last=False)
             self._captures.move_to_end(key)
@@ -64,10 +95,12 @@ class Graphed:
             capture.graph.replay()
             return [tensor.clone() for tensor in capture.outputs]
 
-
-@functools.cache
-def _side_stream(device: torch.device) -> torch.cuda.Stream:
-    return torch.cuda.Stream(device)
+    def _capture(self, inputs: Sequence[Tensor]) -> _Capture:
+        # One pool serves all graphs, since outputs are copied before another graph runs. It is
+        # taken from a live graph, because torch refuses a pool whose last graph is gone.
+        pool = next((capture.graph.pool() for capture in self._captures.values()), None)
+        with _CAPTURE_LOCK:
+            return _Capture(self._function, inputs, streams_of(self._device).capture, pool)
 
 
 def side_by_side(jobs: Sequence[Callable[[], Output]], device: torch.device) -> list[Output]:
@@ -77,7 +110,7 @@ def side_by_side(jobs: Sequence[Callable[[], Output]], device: torch.device) -> 
     """
     if device.type != "cuda" or len(jobs) < 2:
         return [job() for job in jobs]
-    main, side = torch.cuda.current_stream(device), _side_stream(device)
+    main, side = torch.cuda.current_stream(device), streams_of(device).side
     side.wait_stream(main)
     with torch.cuda.stream(side):
         others = [job() for job in jobs[1:]]

@@ -33,3 +33,24 @@ def test_jobs_side_by_side_see_their_inputs_and_are_waited_for():
         total, y = graphs.download(graphed(x.to(cuda)))
         assert (y == x.numpy() + 1).all()
         assert (total == y @ y @ y - y).all()
+
+
+@pytest.mark.parametrize("how", ["evicted", "replaced"])
+def test_a_live_graph_leaves_alone_the_memory_that_a_dropped_one_frees(monkeypatch, how):
+    monkeypatch.setattr(graphs, "MAX_GRAPHS", 2)
+    cuda = torch.device("cuda", 0)
+
+    def gram(x):  # cuBLAS splits so long a sum, and keeps the parts in its workspace.
+        return graphs.side_by_side([lambda: x.T @ x, lambda: x.T @ -x], cuda)
+
+    def ones(columns):
+        return torch.ones(32768, columns, dtype=torch.float16, device=cuda)
+
+    kept = graphs.Graphed(gram, cuda)
+    for step in range(1, 40):  # More than torch has streams.
+        kept(ones(64))
+        (kept if how == "evicted" else graphs.Graphed(gram, cuda))(ones(64 + 8 * step))
+        torch.cuda.empty_cache()
+        bystanders = [torch.zeros(32 << 20, dtype=torch.uint8, device=cuda) for _ in range(4)]
+        assert [y.unique().tolist() for y in kept(ones(64))] == [[32768], [-32768]]
+        assert not any(tensor.any() for tensor in bystanders)
