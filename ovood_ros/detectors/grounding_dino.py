@@ -23,6 +23,7 @@ from ovood_ros.detectors.deformable.dino_network import DinoNetwork
 from ovood_ros.detectors.deformable.layers import additive
 from ovood_ros.detectors.deformable.library import Library, Pass
 from ovood_ros.detectors.deformable.randomness import random_model
+from ovood_ros.detectors.deformable.text_positions import set_text_positions
 from ovood_ros.detectors.protocol import View
 from ovood_ros.detectors.short_side import ShortSide
 from ovood_ros.errors import ConfigError, FrameError
@@ -40,6 +41,10 @@ def _phrase(text: str) -> str:
 class GroundingDino(Library):
     model_class = GroundingDinoForObjectDetection
     processor_classes = GroundingDinoProcessor, GroundingDinoImageProcessor, BertTokenizer
+
+    def __init__(self, config: DetectorConfig) -> None:
+        super().__init__(config)
+        set_text_positions(self.model.model)
 
     @staticmethod
     def random(**sizes: Any) -> tuple[Any, Any]:

@@ -26,7 +26,9 @@ from ovood_ros.detectors.deformable.layers import (
 from ovood_ros.detectors.deformable.library import Pass
 from ovood_ros.detectors.deformable.sampling import Levels, Pyramids
 from ovood_ros.detectors.deformable.swin import BlockParts, Swin
+from ovood_ros.detectors.deformable.text_positions import phrase_positions
 from ovood_ros.runtime.device import Runtime
+from ovood_ros.runtime.graphs import streams_of
 from ovood_ros.runtime.linear import Linear
 from ovood_ros.runtime.lowering import lowered
 
@@ -65,7 +67,7 @@ class _SideStream:
     """
 
     def __init__(self, runtime: Runtime) -> None:
-        self._stream = torch.cuda.Stream(runtime.device, priority=-1) if runtime.graphs else None
+        self._stream = streams_of(runtime.device).urgent if runtime.graphs else None
 
     def fork(self) -> AbstractContextManager[None]:
         if self._stream is None:
@@ -164,10 +166,11 @@ class DinoNetwork:
         # Older versions of transformers keep the delimiters inside this function.
         split: Any = upstream.generate_masks_with_special_tokens_and_transfer_map
         delimiters = [model.special_tokens] if hasattr(model, "special_tokens") else []
-        phrases, places = split(ids, *delimiters)
+        phrases, _ = split(ids, *delimiters)
+        places = phrase_positions(phrases)
         hidden = model.text_backbone(ids, phrases[:, None], torch.zeros_like(ids), places)
         text = model.text_projection(hidden.last_hidden_state)
-        positions = model.encoder.layers[0].get_text_position_embeddings(text, None, places)
+        positions = model.encoder.layers[0].get_text_position_embeddings(text, None, places.float())
         phrases = pad(phrases, (0, spare, 0, spare))
         phrases |= torch.eye(phrases.shape[-1], dtype=torch.bool, device=device)
         return [
