@@ -66,7 +66,7 @@ def _shrunk(view: View, detector: Detector) -> View:
 def start_checked(detector: Detector, runtime: Runtime, views: Sequence[View], text: str) -> str:
     """Put the detector on `runtime`; failing that, on it in float32, or else on the plain one.
 
-    Returns why `runtime` failed, or "".
+    Returns why a slower path runs than was asked for, on this device or for want of a GPU, or "".
     """
 
     def run(chosen: Runtime, shown: Sequence[View]) -> list[Proposals]:
@@ -84,10 +84,10 @@ def start_checked(detector: Detector, runtime: Runtime, views: Sequence[View], t
     small = [_shrunk(view, detector) for view in views] if runtime.device.type == "cpu" else views
     # A shrunk picture may show the model nothing but noise, so only the real size can fail it.
     if small != views and not failure(runtime, small, run(runtime.plain(), small)):
-        return ""
+        return runtime.fallback
     plain = run(runtime.plain(), views)
     if not (reason := failure(runtime, views, plain)):
-        return ""
+        return runtime.fallback
     exact = replace(runtime, precision="float32")
     if runtime == exact or failure(exact, views, plain):
         detector.set_runtime(runtime.plain())
@@ -97,7 +97,7 @@ def start_checked(detector: Detector, runtime: Runtime, views: Sequence[View], t
         reason,
         "fast" if detector.runtime.fast else "plain",
     )
-    return reason
+    return "; ".join(filter(None, (runtime.fallback, reason)))
 
 
 class CheckedGraph:

@@ -1,12 +1,15 @@
 """Which device and precision to run on: chosen by features, never by timing, so runs repeat."""
 
 import ctypes
-from dataclasses import dataclass, replace
+import logging
+from dataclasses import dataclass, field, replace
 
 import torch
 
 from ovood_ros.detectors import DETECTORS
 from ovood_ros.errors import ConfigError, ModelError
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,8 @@ class Runtime:
     precision: str = "float32"
     fast: bool = False
     """Rewritten layers, fused kernels and CUDA graphs may be used."""
+    fallback: str = field(default="", compare=False)
+    """Why this is the CPU although there is a GPU; else empty."""
 
     @property
     def dtype(self) -> torch.dtype:
@@ -31,16 +36,50 @@ class Runtime:
         return replace(self, precision="float32", fast=False)
 
 
-def choose_device(name: str) -> torch.device:
+def _run_kernels(device: torch.device) -> None:
+    """One of torch's own and one of cuBLAS's."""
+    ones = torch.ones(8, 8, device=device)
+    (ones @ ones).cpu()
+
+
+def _gpu_fault(device: torch.device) -> str:
+    """Why torch cannot compute on this GPU, or "".
+
+    Only a trial can tell. Besides the architectures that torch lists, its binaries serve later
+    minor versions, though not every Jetson, and the driver may compile its PTX for any later GPU.
+    """
+    try:
+        _run_kernels(device)
+    except RuntimeError as error:
+        reason = str(error).strip().partition("\n")[0]
+        if "no kernel image" not in reason:
+            return f"torch {torch.__version__} cannot compute on {device}: {reason}"
+        major, minor = torch.cuda.get_device_capability(device)
+        return (
+            f"torch {torch.__version__} has no kernels for {torch.cuda.get_device_name(device)} "
+            f"(sm_{major}{minor}); it is built for {', '.join(torch.cuda.get_arch_list())}"
+        )
+    return ""
+
+
+def choose_device(name: str) -> tuple[torch.device, str]:
+    """The device, and why `auto` takes the CPU although there is a GPU, or else ""."""
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu")
-    index = int(name.partition(":")[2] or 0)
-    if index >= torch.cuda.device_count():
+        return torch.device("cpu"), ""
+    count, index = torch.cuda.device_count(), int(name.partition(":")[2] or 0)
+    if index >= count:
         raise ModelError(
             f"device is '{name}', but torch {torch.__version__} sees "
-            f"{torch.cuda.device_count()} CUDA devices; use device=cpu or device=auto"
+            f"{count} CUDA devices; use device=cpu or device=auto"
         )
-    return torch.device("cuda", index)
+    faults = []
+    for device in (torch.device("cuda", i) for i in (range(count) if name == "auto" else [index])):
+        if not (fault := _gpu_fault(device)):
+            return device, ""
+        faults.append(fault)
+    if name != "auto":
+        raise ModelError(f"device is '{name}', but {faults[0]}; use device=cpu or device=auto")
+    return torch.device("cpu"), f"the CPU runs, because {faults[0]}"
 
 
 def has_onednn(dtype: torch.dtype = torch.float32) -> bool:
@@ -56,9 +95,11 @@ def has_onednn(dtype: torch.dtype = torch.float32) -> bool:
 def choose_runtime(
     device_name: str, precision: str, fast: bool, detector: str = "owlvit"
 ) -> Runtime:
-    device = choose_device(device_name)
+    device, fallback = choose_device(device_name)
+    if fallback:
+        logger.warning("%s", fallback)
     if not fast:
-        return Runtime(device)
+        return Runtime(device, fallback=fallback)
     int8 = DETECTORS[detector].int8 and device.type == "cpu" and has_onednn()
     if precision == "int8" and not int8:
         names = ", ".join(name for name, entry in DETECTORS.items() if entry.int8)
@@ -73,7 +114,7 @@ def choose_runtime(
             precision = "bfloat16"
         else:
             precision = "int8" if int8 else "float32"
-    return Runtime(device, precision, fast=True)
+    return Runtime(device, precision, fast=True, fallback=fallback)
 
 
 def release_memory() -> None:

@@ -1,8 +1,14 @@
 import pytest
 import torch
+from fakes import BlobDetector
 
+from ovood_ros import Pipeline
+from ovood_ros.config import load_config
 from ovood_ros.errors import ConfigError, ModelError
+from ovood_ros.runtime import device as module
 from ovood_ros.runtime.device import Runtime, choose_runtime
+
+NO_KERNEL = "CUDA error: no kernel image is available for execution on the device\nFor debugging..."
 
 
 def processor(monkeypatch, vectors, bfloat16=False):
@@ -11,7 +17,17 @@ def processor(monkeypatch, vectors, bfloat16=False):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat16)
 
 
-def gpus(monkeypatch, count):
+def gpus(monkeypatch, count, errors=()):
+    """The first GPUs answer a kernel with `errors`."""
+
+    def run_kernels(device):
+        if device.index < len(errors):
+            raise RuntimeError(errors[device.index])
+
+    monkeypatch.setattr(module, "_run_kernels", run_kernels)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda device: "GTX 1080")
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (6, 1))
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_80"])
     monkeypatch.setattr(torch.cuda, "is_available", lambda: count > 0)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
 
@@ -49,3 +65,44 @@ def test_int8_is_refused_where_it_does_not_exist(monkeypatch, device, detector):
     gpus(monkeypatch, 1)
     with pytest.raises(ConfigError, match="precision=auto"):
         choose_runtime(device, "int8", True, detector)
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_auto_leaves_a_gpu_without_kernels_for_the_cpu_and_says_why(monkeypatch, caplog, fast):
+    gpus(monkeypatch, 1, [NO_KERNEL])
+    runtime = choose_runtime("auto", "auto", fast)
+    assert runtime == choose_runtime("cpu", "auto", fast)
+    assert runtime.fallback == (
+        f"the CPU runs, because torch {torch.__version__} has no kernels for GTX 1080 (sm_61); "
+        "it is built for sm_75, sm_80"
+    )
+    assert [(r.levelname, r.message) for r in caplog.records] == [("WARNING", runtime.fallback)]
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_the_pipeline_reports_why_it_left_the_gpu(monkeypatch, fast):
+    gpus(monkeypatch, 1, [NO_KERNEL])
+    facts = Pipeline(load_config("owlvit", None, {"fast": fast}), BlobDetector()).facts
+    assert facts["device"] == "cpu"
+    assert "no kernels for GTX 1080" in facts["fallback"]
+
+
+def test_auto_takes_the_first_gpu_that_works_whatever_torch_lists(monkeypatch):
+    gpus(monkeypatch, 3, [NO_KERNEL])
+    runtime = choose_runtime("auto", "auto", True)
+    assert (runtime.device, runtime.fallback) == (torch.device("cuda", 1), "")
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [(NO_KERNEL, "no kernels for GTX 1080"), ("CUDA error: busy", "on cuda:0: CUDA error: busy")],
+)
+def test_a_gpu_that_was_asked_for_and_cannot_compute_is_an_error(monkeypatch, error, words):
+    gpus(monkeypatch, 2, [error])
+    with pytest.raises(ModelError, match=f"{words}.*use device=cpu"):
+        choose_runtime("cuda", "auto", True)
+
+
+@pytest.mark.parametrize("name", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
+def test_a_working_device_passes_the_trial(name):
+    assert module._gpu_fault(torch.device(name)) == ""
