@@ -79,3 +79,10 @@ def test_the_workspace_is_whole_and_works_from_a_new_shell(tmp_path, require):
 
 def test_colcon_and_pip_agree_on_the_version():
     assert ElementTree.parse(ROOT / "package.xml").findtext("version") == ovood_ros.__version__
+
+
+def test_an_old_setuptools_is_refused_and_builds_no_unknown_package():
+    script = "import setuptools; setuptools.__version__ = '59.6.0'; import setup"
+    done = subprocess.run([sys.executable, "-Bc", script], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "uses 59.6.0; run `python3 -m pip install --upgrade pip packaging`" in done.stderr
