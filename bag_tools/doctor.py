@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from ovood_ros.node.transport import PROFILE_VARIABLE, SHARED_MEMORY_PROFILE
 TIMEOUT_S = 600
 SEGMENT_BYTES = 32 << 20
 """A few raw 1080p frames."""
+LARGE_FRAMES = "raw images, and JPEG frames of about 1 MB"
 SHARED_MEMORY = Path("/dev/shm")
 RECEIVE_BUFFER = Path("/proc/sys/net/core/rmem_max")
 NVIDIA_DRIVERS = (Path("/proc/driver/nvidia"), Path("/etc/nv_tegra_release"))
@@ -40,6 +42,12 @@ pipeline = Pipeline(Config.model_validate_json(sys.stdin.read()))
 print("runs on {device} in {precision}, revision {weights_revision}".format(**pipeline.facts))
 print(" ".join(pipeline.fallback.split()))
 """
+_GPU = """
+import sys
+from ovood_ros.runtime.device import choose_device
+print(choose_device(sys.stdin.read())[1])
+"""
+_TYPES = "from ovood_ros.node.types import check_types; check_types()"
 _MESSAGES = "from {}.msg import {} as m; m.__class__.__import_type_support__()"
 
 
@@ -56,6 +64,7 @@ def examine(config: Config) -> Iterator[Finding]:
     yield (ros := check_ros())
     if ros.state == "ok":
         yield from check_node()
+        yield check_log_folder()
         yield check_transport()
     lines, error = _run(_TORCH)
     if error:
@@ -65,6 +74,8 @@ def examine(config: Config) -> Iterator[Finding]:
     versions, cuda, gpus = lines[-3:]
     yield Finding("torch", "ok", versions)
     yield (gpu := check_gpu(config.device, cuda, gpus))
+    if gpu.state == "warn":  # The CPU runs, and the finding above has said why.
+        config = config.model_copy(update={"device": "cpu"})
     if gpu.state != "FAIL":
         yield check_weights(config)
 
@@ -111,6 +122,9 @@ def check_ros() -> Finding:
     ):
         if error := _run(_MESSAGES.format(package, message))[1]:
             return Finding("ROS", "FAIL", error, fix)
+    if error := _run(_TYPES)[1]:  # The node's own check, which knows a vision_msgs before 4.
+        text, _, fix = error.rpartition("; ")
+        return Finding("ROS", "FAIL", text or error, fix if text else "")
     return Finding("ROS", "ok", f"{distro or 'rclpy'}, with vision_msgs and the project's messages")
 
 
@@ -131,12 +145,27 @@ def check_node() -> Iterator[Finding]:
         yield Finding("node", "ok", f"{nodes[0]} starts with {' '.join(python)}")
 
 
+def check_log_folder() -> Finding:
+    """No ROS node starts without a log folder. It is found as rcl finds it, and is not made."""
+    home = os.environ.get("ROS_HOME") or "~/.ros"
+    folder = Path(os.environ.get("ROS_LOG_DIR") or f"{home}/log")
+    try:
+        folder = folder.expanduser().absolute()
+        nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+        with tempfile.TemporaryFile(dir=nearest, buffering=0) as file:
+            file.write(b"\n")  # A full disk still takes an empty file.
+    except (OSError, RuntimeError) as error:  # The second, if the user has no home folder.
+        text = f"ROS cannot write its log to {folder}: {getattr(error, 'strerror', error)}"
+        return Finding("log", "FAIL", text, "set ROS_LOG_DIR to a folder that can be written")
+    return Finding("log", "ok", str(folder))
+
+
 def check_transport() -> Finding:
-    """Whether raw 1080p frames that are published best effort will arrive."""
+    """Whether large frames that are published best effort will arrive."""
     middleware = os.environ.get("RMW_IMPLEMENTATION") or "rmw_fastrtps_cpp"
     if "fastrtps" not in middleware:
         if "cyclone" in middleware and int(RECEIVE_BUFFER.read_text()) < SEGMENT_BYTES:
-            text = f"{middleware}: the kernel's receive buffer is too small for raw 1080p frames"
+            text = f"{middleware}: the kernel's receive buffer is too small for {LARGE_FRAMES}"
             return Finding("transport", "warn", text, f"sudo sysctl net.core.rmem_max={2**26}")
         return Finding("transport", "ok", f"{middleware}; its own settings are not checked")
     free = shutil.disk_usage(SHARED_MEMORY).free if SHARED_MEMORY.is_dir() else 0
@@ -149,15 +178,17 @@ def check_transport() -> Finding:
         return Finding("transport", "FAIL", f"{PROFILE_VARIABLE}: {profile} is no file", fix)
     sizes = re.findall(rb"<segment_size>\s*(\d+)", profile.read_bytes() if profile.name else b"")
     if max(map(int, sizes), default=0) < SEGMENT_BYTES:
-        text = "Fast DDS's shared memory segment is too small: most raw 1080p frames get lost"
+        text = f"Fast DDS's shared memory segment is too small: it loses best-effort {LARGE_FRAMES}"
         return Finding("transport", "warn", text, fix)
     return Finding("transport", "ok", f"Fast DDS with {profile}; the camera driver needs it too")
 
 
 def check_gpu(device: str, cuda: str, gpus: str) -> Finding:
     """`cuda` is the version that torch was built for, `gpus` the names of those that it sees."""
-    if gpus or device == "cpu":
-        return Finding("GPU", "ok", "not asked for" if device == "cpu" else gpus)
+    if device == "cpu":
+        return Finding("GPU", "ok", "not asked for")
+    if gpus:
+        return _try_gpu(device, gpus)
     if not any(path.exists() for path in NVIDIA_DRIVERS):
         text = "no NVIDIA driver found; a CPU is far too slow for a camera's full rate"
         fix = "if there is a GPU, install its driver; in Docker, use --gpus all"
@@ -168,6 +199,17 @@ def check_gpu(device: str, cuda: str, gpus: str) -> Finding:
         text = f"torch is built for CUDA {cuda}, and sees no GPU"
         fix = "check CUDA_VISIBLE_DEVICES, and that nvidia-smi shows this CUDA version or later"
     return Finding("GPU", "warn" if device == "auto" else "FAIL", text, fix)
+
+
+def _try_gpu(device: str, gpus: str) -> Finding:
+    """torch also lists a GPU that it cannot compute on."""
+    lines, error = _run(_GPU, text=device)
+    if not (fault := error or lines[-1]):
+        return Finding("GPU", "ok", gpus)
+    fix = "see nvidia-smi for the GPUs that there are, their free memory and their driver"
+    if "no kernels" in fault:
+        fix = "install torch and torchvision built for this GPU; on a Jetson, those for its JetPack"
+    return Finding("GPU", "FAIL" if error else "warn", fault, fix)
 
 
 def check_weights(config: Config) -> Finding:

@@ -61,7 +61,6 @@ def test_missing_weights_are_reported_and_not_fetched(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("device", "cuda", "gpus", "driver", "state", "words"),
     [
-        ("auto", "13.0", "H100", True, "ok", "H100"),
         ("cpu", "", "", False, "ok", "not asked for"),
         ("auto", "13.0", "", False, "warn", "no NVIDIA driver"),
         ("auto", "", "", True, "warn", "without CUDA"),
@@ -77,11 +76,64 @@ def test_the_reason_for_a_missing_gpu_is_told(
     assert words in finding.text
 
 
+V100 = """
+import torch
+from ovood_ros.runtime import device
+def run_kernels(_):
+    if {fails}:
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+device._run_kernels = run_kernels
+torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 1
+torch.cuda.get_device_name, torch.cuda.get_device_capability = lambda _: "V100", lambda _: (7, 0)
+"""
+
+
+@pytest.mark.parametrize(
+    ("device", "fails", "state"),
+    [("auto", False, "ok"), ("auto", True, "warn"), ("cuda", True, "FAIL")],
+)
+def test_a_gpu_that_torch_has_no_kernels_for_is_named(monkeypatch, device, fails, state):
+    monkeypatch.setattr(doctor, "_GPU", V100.format(fails=fails) + doctor._GPU)
+    finding = doctor.check_gpu(device, "13.0", "V100")
+    assert finding.state == state
+    assert ("has no kernels for V100 (sm_70)" in finding.text) == fails
+    assert ("built for this GPU" in finding.fix) == fails
+
+
+@pytest.mark.ros
+def test_a_vision_msgs_before_version_4_is_named(monkeypatch, require):
+    if (finding := doctor.check_ros()).state != "ok":
+        require(finding.text)
+    old = "import vision_msgs.msg as old; del old.Point2D, old.Pose2D\n"
+    monkeypatch.setattr(doctor, "_TYPES", old + doctor._TYPES)
+    finding = doctor.check_ros()
+    assert (finding.state, finding.text) == ("FAIL", "vision_msgs/msg/Point2D does not exist")
+    assert "vision_msgs 4" in finding.fix
+
+
+@pytest.mark.parametrize(
+    ("variable", "below"), [("ROS_LOG_DIR", ""), ("ROS_HOME", "log"), ("HOME", ".ros/log")]
+)
+def test_a_log_folder_that_cannot_be_written_is_named(tmp_path, monkeypatch, variable, below):
+    monkeypatch.setenv("ROS_LOG_DIR", "")
+    monkeypatch.setenv("ROS_HOME", "")
+    monkeypatch.setenv(variable, str(tmp_path / "new"))
+    assert doctor.check_log_folder() == doctor.Finding("log", "ok", str(tmp_path / "new" / below))
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "new").touch()  # Unlike a folder's permissions, a file in the way stops root too.
+    finding = doctor.check_log_folder()
+    assert finding.state == "FAIL"
+    assert f"{tmp_path / 'new' / below}: Not a directory" in finding.text
+    assert "ROS_LOG_DIR" in finding.fix
+
+
 @pytest.mark.parametrize(
     ("profile", "state"), [("", "warn"), ("gone.xml", "FAIL"), (SHARED_MEMORY_PROFILE, "ok")]
 )
-def test_raw_frames_need_the_shared_memory_profile(tmp_path, monkeypatch, profile, state):
+def test_large_frames_need_the_shared_memory_profile(tmp_path, monkeypatch, profile, state):
     monkeypatch.setattr(doctor, "SHARED_MEMORY", tmp_path)
     monkeypatch.delenv("RMW_IMPLEMENTATION", raising=False)
     monkeypatch.setenv(PROFILE_VARIABLE, str(profile))
-    assert doctor.check_transport().state == state
+    finding = doctor.check_transport()
+    assert finding.state == state
+    assert ("raw images, and JPEG frames" in finding.text) == (state == "warn")
