@@ -209,12 +209,20 @@ def test_published_weights_match_their_own_processor(name, default_weights):
 @pytest.mark.weights
 @pytest.mark.parametrize("precision", ["bfloat16", pytest.param("int8", marks=x86)])
 def test_reduced_precision_keeps_the_real_embeddings(precision, default_weights):
-    detector, views = load_detector(DetectorConfig()), [View.whole(RGB, (384, 224))]
-    [plain] = detector.encode_views(views)
+    """The last bit of a float decides how an int8 value rounds, so the error is in part random.
+
+    For one view it ranges from 0.0017 to 0.0027, with or without VNNI. Over eight views it stays
+    between 0.0022 and 0.0026, whereas arithmetic with one bit less gives 0.005.
+    """
+    detector = load_detector(DetectorConfig())
+    views = [View(RGB, (left, 0, 640, 360), (384, 224)) for left in range(0, 64, 8)]
+    plain = detector.encode_views(views)
     detector.set_runtime(Runtime(CPU, precision, fast=True))
-    [reduced] = detector.encode_views(views)
-    assert (plain.embeddings * reduced.embeddings).sum(1).mean() > 0.997
-    assert (plain.boxes_xyxy - reduced.boxes_xyxy).abs().median() < 0.002
+    pairs = list(zip(plain, detector.encode_views(views), strict=True))
+    cosines = torch.cat([(a.embeddings * b.embeddings).sum(1) for a, b in pairs])
+    shifts = torch.cat([(a.boxes_xyxy - b.boxes_xyxy).abs() for a, b in pairs])
+    assert cosines.mean() > 0.997
+    assert shifts.median() < {"bfloat16": 0.002, "int8": 0.0033}[precision]
 
 
 @pytest.mark.gpu
