@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Sequence
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
+from torchvision.transforms.v2.functional import InterpolationMode, resize_image
 
 from ovood_ros.detections import Pixels
 from ovood_ros.detectors.protocol import View
@@ -50,7 +51,8 @@ def resize(image: Tensor, size_wh: tuple[int, int], mode: str) -> Tensor:
     else:
         batch = planes.reshape(-1, 3, height, width).contiguous(memory_format=torch.channels_last)
         batch = batch.float() if image.is_cuda else batch
-        resized = interpolate(batch, size_wh[::-1], mode=mode, antialias=True)
+        # transformers calls the same, which rounds in another way on a processor without AVX2.
+        resized = resize_image(batch, list(size_wh[::-1]), InterpolationMode(mode), antialias=True)
     return resized.view(*planes.shape[:-2], *size_wh[::-1]).float().clamp_(0, 255)
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from transformers import DetrImageProcessor
 
 from ovood_ros.detectors.protocol import View
 from ovood_ros.runtime.check import probe_picture
@@ -23,6 +24,15 @@ def test_resizing_is_pillows(device, mode, source_wh):
     )
     assert difference.mean() < 0.4
     assert np.quantile(difference, 0.999) < 2
+
+
+@pytest.mark.parametrize("vectors", ["DEFAULT", "AVX2"])
+def test_a_cpu_resizes_exactly_as_the_library_does_on_it(monkeypatch, vectors):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: vectors)
+    rgb, size = probe_picture((640, 360)), {"width": 237, "height": 133}
+    library = DetrImageProcessor(size=size, do_rescale=False, do_normalize=False, do_pad=False)
+    [theirs] = library(rgb, return_tensors="pt").pixel_values
+    assert torch.equal(resize(torch.from_numpy(rgb), (237, 133), "bilinear"), theirs.float())
 
 
 @pytest.mark.filterwarnings("ignore:The given NumPy array")
