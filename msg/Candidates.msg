@@ -6,6 +6,7 @@ uint8 OFF_ROAD=2
 uint8 ROAD_USER=3
 uint8 BACKGROUND=4
 uint8 IGNORED=5
+# Only in recordings of release 0.1.0.
 uint8 UNCONFIRMED=6
 
 # N x 4, in pixels of the image.
@@ -18,7 +19,7 @@ string[] labels
 # From the kind to the name, as in "animal > pet > dog"; empty where nothing is named.
 string[] names
 uint8[] fates
-# -1 where there is no track.
+# -1 where there is no confirmed track.
 int64[] track_ids
 # N x 3 and N x 9, in the camera's optical frame; NaN where unknown.
 float32[] positions_m

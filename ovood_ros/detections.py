@@ -31,7 +31,7 @@ class Fate(IntEnum):
     IGNORED = 5
     """It lies in one of the camera's ignore polygons."""
     UNCONFIRMED = 6
-    """Its track has too little evidence so far."""
+    """Only in runs of format version 1, which held a box back until its track was confirmed."""
 
 
 _PUBLISHED = np.uint8(Fate.PUBLISHED)
@@ -45,7 +45,8 @@ class Detections:
     boxes_xyxy: Floats
     """(N, 4)"""
     scores: Floats
-    """(N,) after every filter; 0 for a box that a filter ruled out."""
+    """(N,) after every filter; 0 for a box that a filter ruled out. A box under the threshold that
+    a confirmed track keeps published has the track's confidence."""
     raw_scores: Floats
     """(N,) as the prompts gave them, before any filter."""
     labels: NDArray[np.object_]
@@ -55,7 +56,7 @@ class Detections:
     fates: NDArray[np.uint8]
     """(N,) values of `Fate`."""
     track_ids: NDArray[np.int64]
-    """(N,) `NO_TRACK` where there is none."""
+    """(N,) `NO_TRACK` where there is no confirmed track."""
     positions_m: Floats
     """(N, 3) the point on the ground, in the camera's optical frame; NaN where unknown."""
     covariances_m2: Floats

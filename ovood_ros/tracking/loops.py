@@ -22,7 +22,7 @@ DRIFT_SIGMA = 1.0
 """Sizes of the box a second by which an object strays from its course."""
 GATE = 12.0
 """In squared sigmas. Half of it, with no allowance for turning, holds for a faint box."""
-UNPUBLISHED_COST = 3.0
+UNCONFIRMED_COST = 3.0
 SMOOTHING_S = 0.5
 """Of the speed. The approach, which follows from noisy sizes, changes half as fast."""
 PART_SHARE = 0.6
@@ -32,12 +32,14 @@ TRUSTED_SHARE = 0.9
 EVIDENCE_S = 0.5
 """Evidence is a mean over about this long, so it does not depend on the frame rate. A frame counts
 1 at the threshold, and 0 at the weak margin or without the object."""
-ENOUGH = 0.48
-"""A third of a second at the threshold."""
+ENOUGH = 0.4
+"""The evidence that confirms a track: a quarter of a second at the threshold."""
 MAX_EXTRA = 0.5
 """For a score over the threshold, so that a few loud frames cannot stand in for time."""
-UNPUBLISHED_MEMORY_S = 0.3
+UNCONFIRMED_MEMORY_S = 0.3
 """Beyond one frame. With more, flickers far apart in time would add up."""
+ROUND_UP = 1 + 2**-23
+"""The float32 nearest to a threshold such as 0.7 lies under it; the next one does not."""
 
 
 @compiled
@@ -48,7 +50,7 @@ def _age(tracks: Any, step_s: float, memory_s: float) -> int:
         track.age_s += step_s
         track.faint_s += step_s
         track.evidence *= math.exp(-step_s / EVIDENCE_S)
-        if track.age_s <= memory_s and (track.id or track.age_s <= step_s + UNPUBLISHED_MEMORY_S):
+        if track.age_s <= memory_s and (track.id or track.age_s <= step_s + UNCONFIRMED_MEMORY_S):
             tracks[count] = track
             count += 1
     return count
@@ -76,7 +78,7 @@ def _is_part(boxes: Any, margins: Any, row: int, least_margin: float) -> bool:
 @compiled
 def _measure(found: Any, rules: Any, width_px: int, seen: Any) -> int:
     """Makes a new track in `seen` of each box that counts, and counts them."""
-    boxes_xyxy, scores, raw_scores, fates, _ = found
+    boxes_xyxy, scores, raw_scores, labels, fates, _ = found
     threshold, weak_margin, hold_margin = rules[:3]
     margins, doubted = np.empty(len(scores)), np.empty(len(scores), np.bool_)
     for row in range(len(scores)):
@@ -91,7 +93,8 @@ def _measure(found: Any, rules: Any, width_px: int, seen: Any) -> int:
         if margin >= 0 or not _is_part(boxes_xyxy, margins, row, -weak_margin):
             x1, y1, x2, y2 = boxes_xyxy[row]
             new = seen[count]
-            new.row, new.margin = row, margin
+            new.row, new.margin, new.label = row, margin, labels[row]
+            new.confidence = max(scores[row], threshold)
             new.faint = doubted[row] or margin < -weak_margin
             new.x, new.y = (x1 + x2) / 2 / width_px, (y1 + y2) / 2 / width_px
             new.log_width = math.log(max((x2 - x1) / width_px, 1e-3))
@@ -122,7 +125,7 @@ def _costs(track: Any, seen: Any, memory_s: float, costs: Any) -> None:
     own_sigma = (CENTRE_SIGMA + DRIFT_SIGMA * doubt_s) * size
     centre_sigma, size_sigma = own_sigma + TURN_SIGMA * doubt_s, SIZE_SIGMA + 0.3 * doubt_s
     # Without the log, a vague track would be nearer to every box than a sure one.
-    handicap = 4 * math.log(own_sigma / size) + (0 if track.id else UNPUBLISHED_COST)
+    handicap = 4 * math.log(own_sigma / size) + (0 if track.id else UNCONFIRMED_COST)
     for index in range(len(seen)):
         box = seen[index]
         moved = (box.x - x) ** 2 + (box.y - y) ** 2
@@ -154,6 +157,7 @@ def _inherit(box: Any, track: Any) -> None:
         box.x, box.y = (box.x + x) / 2, (box.y + y) / 2
         box.log_width = (box.log_width + log_width) / 2
         box.log_height = (box.log_height + log_height) / 2
+        box.label = track.label
     growth = math.exp((box.log_width - track.log_width + box.log_height - track.log_height) / 2)
     trust = min(track.age_s / (SMOOTHING_S * (1 if track.hits > 1 else 0.3)), 1)
     rate = trust / track.age_s
@@ -161,6 +165,7 @@ def _inherit(box: Any, track: Any) -> None:
     box.speed_y = (1 - trust) * track.speed_y + rate * (box.y - track.y) * growth
     box.approach = (1 - trust / 2) * track.approach + rate / 2 * (growth - 1)
     box.hits, box.evidence, box.id = track.hits, track.evidence, track.id
+    box.confidence += (track.confidence - box.confidence) * math.exp(-track.age_s / EVIDENCE_S)
     box.faint_s = track.faint_s if box.faint else 0
     track.age_s = np.inf
 
@@ -192,10 +197,11 @@ def step(
 ) -> tuple[int, int]:
     """One frame. `tracks` has room behind its first `count`; returns the new count and last id.
 
-    `found` is boxes, scores, raw scores, fates and ids, of which the last two are written.
+    `found` is boxes, scores, raw scores, labels, fates and ids. A confirmed track writes its id,
+    and for a box under the threshold also its own confidence, label and fate.
     """
-    _, _, _, fates, ids = found
-    _, weak_margin, _, sure_margin, memory_s = rules
+    _, scores, _, labels, fates, ids = found
+    threshold, weak_margin, _, sure_margin, memory_s = rules
     count = _age(tracks[:count], step_s, memory_s)
     seen = tracks[count:]
     seen = seen[: _measure(found, rules, width_px, seen)]
@@ -214,7 +220,8 @@ def step(
         if not track.id and (proven or track.margin >= sure_margin):
             track.id = last_id = last_id + 1
         if track.id:
-            fates[track.row], ids[track.row] = Fate.PUBLISHED.value, track.id
-        elif fates[track.row] == Fate.PUBLISHED.value:
-            fates[track.row] = Fate.UNCONFIRMED.value
+            ids[track.row] = track.id
+        if track.id and weak:
+            scores[track.row] = max(track.confidence, threshold * ROUND_UP)
+            labels[track.row], fates[track.row] = track.label, Fate.PUBLISHED.value
     return _age(tracks[: count + len(seen)], 0.0, memory_s), last_id

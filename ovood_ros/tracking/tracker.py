@@ -1,5 +1,6 @@
-"""Identity over time, and the evidence by which a track is published."""
+"""Identity over time, and the evidence by which a track is confirmed."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -17,11 +18,13 @@ TRACK = np.dtype(
         ("age_s", float),  # Since it was last seen.
         ("margin", float),  # Of its last score over the threshold, in log odds.
         ("evidence", float),
-        ("faint", np.int64),  # Its last box could hold a published track, but not raise one.
+        ("confidence", float),  # A running mean of its scores, each at least the threshold.
+        ("label", np.int64),  # The tracker's number for the prompt that found it.
+        ("faint", np.int64),  # Its last box could hold a confirmed track, but not raise one.
         ("faint_s", float),  # Since its last box that was not.
         ("hits", np.int64),
         ("row", np.int64),  # Of its last box.
-        ("id", np.int64),  # 0 until it is published.
+        ("id", np.int64),  # 0 until it is confirmed.
     ]
 )
 """Lengths are in widths of the frame."""
@@ -33,23 +36,30 @@ class Tracker:
         self._tracks = np.zeros(0, TRACK)
         self._count = self._last_id = 0
         self._threshold = 0.0
+        self._label_numbers: dict[str, int] = {}
 
-    def forget(self) -> None:
-        """Drop every track. Ids are not used again."""
-        self._count = 0
+    def forget(self, labels: Collection[str] | None = None) -> None:
+        """Drop the tracks that have these labels, or every track. Ids are not used again."""
+        numbers = [
+            n for label, n in self._label_numbers.items() if labels is None or label in labels
+        ]
+        live = self._tracks[: self._count]
+        kept = live[~np.isin(live["label"], numbers)]
+        self._tracks[: len(kept)], self._count = kept, len(kept)
 
     def update(
         self, found: Detections, threshold: float, width_px: int, elapsed_s: float | None
     ) -> Detections:
-        """Give ids, raise what is weak but persistent, and hold back what has only just appeared.
+        """Give ids to confirmed tracks, and publish their boxes even under the threshold.
 
+        A box over the threshold stays published, whether or not its track is confirmed.
         `elapsed_s` since the last frame is None where the stamps do not tell.
         """
         from ovood_ros.tracking.loops import step  # Here, since numba is slow to import.
 
         config, step_s = self._config, elapsed_s or USUAL_INTERVAL_S
-        # Without stamps, or with frames too far apart to track, waiting could hide it for good.
-        can_wait = elapsed_s and elapsed_s <= config.memory_s / 2
+        # Between frames too far apart to track, no evidence gathers and no event would be counted.
+        can_wait = step_s <= config.memory_s / 2
         if threshold > self._threshold:  # What the old threshold let through is not held.
             self._tracks["faint_s"] = np.inf
         self._threshold = threshold
@@ -60,9 +70,14 @@ class Tracker:
             config.confident_margin if can_wait else 0.0,
             config.memory_s,
         )
-        read = found.boxes_xyxy, found.scores, found.raw_scores
+        boxes, scores, raw_scores = (
+            np.array(column, np.float32, order="C")
+            for column in (found.boxes_xyxy, found.scores, found.raw_scores)
+        )
+        known = self._label_numbers
+        labels = np.array([known.setdefault(name, len(known)) for name in found.labels], np.int64)
         fates, ids = found.fates.copy(), found.track_ids.copy()
-        columns = (*[np.ascontiguousarray(column, np.float32) for column in read], fates, ids)
+        columns = boxes, scores, raw_scores, labels, fates, ids
         if self._count + len(ids) > len(self._tracks):
             # Tracks are in the order in which they were last seen, so the stalest go.
             kept = self._tracks[: self._count][-MAX_TRACKS:]
@@ -70,4 +85,5 @@ class Tracker:
         self._count, self._last_id = step(
             self._tracks, self._count, self._last_id, columns, width_px, step_s, rules
         )
-        return replace(found, fates=fates, track_ids=ids)
+        names = np.array(list(known), object)[labels]
+        return replace(found, scores=scores, labels=names, fates=fates, track_ids=ids)

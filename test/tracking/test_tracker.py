@@ -6,7 +6,7 @@ from ovood_ros.detections import NO_TRACK, Detections, Fate
 from ovood_ros.tracking.tracker import MAX_TRACKS, Tracker
 
 BOX = (900, 600, 940, 630)
-SURE = 2.8
+SURE = 2.2
 RATES_HZ = [2, 10, 30]
 
 
@@ -29,7 +29,9 @@ def run(frames, rate_hz, threshold=0.5, tracker=None):
 
 
 def ids(results):
-    return [found.with_fate(Fate.PUBLISHED).track_ids.tolist() for found in results]
+    """Of the confirmed tracks of each frame."""
+    published = (found.with_fate(Fate.PUBLISHED).track_ids for found in results)
+    return [tracks[tracks != NO_TRACK].tolist() for tracks in published]
 
 
 def seen(x_m, z_m, random, size_m=0.5):
@@ -41,7 +43,7 @@ def seen(x_m, z_m, random, size_m=0.5):
 @pytest.mark.parametrize("threshold", [0.02, 0.5])
 @pytest.mark.parametrize("rate_hz", RATES_HZ)
 class TestAtAnyRateAndThreshold:
-    def test_a_confident_object_is_published_on_its_first_frame(self, rate_hz, threshold):
+    def test_a_confident_object_is_confirmed_on_its_first_frame(self, rate_hz, threshold):
         assert ids(run([[(BOX, SURE)]], rate_hz, threshold)) == [[1]]
 
     def test_a_weak_but_persistent_object_is_raised_within_a_second(self, rate_hz, threshold):
@@ -49,11 +51,11 @@ class TestAtAnyRateAndThreshold:
         assert published[0] == []
         assert published[rate_hz - 1 :] == [[1]] * (rate_hz + 1)
 
-    def test_a_flicker_is_never_published(self, rate_hz, threshold):
+    def test_a_flicker_is_published_but_never_confirmed(self, rate_hz, threshold):
         second = [[(BOX, 0.5)]] + [[]] * max(2, rate_hz - 1)
         results = run(second * 5, rate_hz, threshold)
         assert not any(ids(results))
-        assert results[0].fates.tolist() == [Fate.UNCONFIRMED]
+        assert results[0].fates.tolist() == [Fate.PUBLISHED]
 
     def test_what_is_far_under_the_threshold_is_never_raised(self, rate_hz, threshold):
         results = run([[(BOX, -0.8)]] * 5 * rate_hz, rate_hz, threshold)
@@ -123,9 +125,28 @@ def test_a_weak_part_of_an_object_is_not_a_second_object():
     assert ids(run([frame] * 20, 10))[-1] == [1]
 
 
-@pytest.mark.parametrize("rate_hz", [None, 0.1])
-def test_the_threshold_is_enough_without_stamps_or_between_rare_frames(rate_hz):
-    assert all(ids(run([[(BOX, 0.1)]] * 3, rate_hz)))
+def test_the_threshold_confirms_between_frames_too_rare_to_track():
+    assert all(ids(run([[(BOX, 0.1)]] * 3, 0.1)))
+
+
+def test_evidence_gathers_without_stamps():
+    assert ids(run([[(BOX, 0.1)]] * 3, None)) == [[], [], [1]]
+
+
+@pytest.mark.parametrize("threshold", [0.02, 0.5, 0.7])
+def test_a_held_track_reports_a_fading_confidence_never_under_the_threshold(threshold):
+    results = run([[(BOX, SURE)]] + [[(BOX, -0.9)]] * 200, 10, threshold)
+    scores = [float(found.scores[0]) for found in results]
+    assert ids(results) == [[1]] * 201
+    assert scores[0] > scores[1] > scores[10] > scores[-1] >= threshold
+    assert results[1].raw_scores[0] == pytest.approx(score(-0.9, threshold))
+
+
+def test_a_held_track_keeps_the_prompt_that_found_it():
+    tracker = Tracker(TrackingConfig())
+    tracker.update(Detections.of([BOX], [0.95], ["dog"]), 0.5, 1920, 0.1)
+    held = tracker.update(Detections.of([BOX], [0.04], ["traffic cone"]), 0.5, 1920, 0.1)
+    assert (held.track_ids.tolist(), held.labels.tolist()) == ([1], ["dog"])
 
 
 def test_tracks_are_bounded_whatever_the_detector_says():
