@@ -18,6 +18,7 @@ from ovood_ros.config.keys import changed
 from ovood_ros.prompts.learned import read_learned
 
 RATE, VARIATIONS = 0.08, 1200
+PRECISIONS = ("bfloat16", "int8", "float32", "float16")
 OBSTACLES, ANOMALIES = "RoadObstacle21", "RoadAnomaly"
 NOUNS = ["animal", "toy", "box", "bucket", "traffic cone"]
 UNFITTED = {"prompts": NOUNS, "calibrate": False, "road.source": "none", "road_users": []}
@@ -104,6 +105,15 @@ class Study:
             },
         }
 
+    def precision(self, name):
+        """The same heads and thresholds, on features computed in another precision."""
+        config = load_config(settings={"device": "cpu", "precision": name})
+        fitter = Fitter(config, silently)
+        assert fitter.pipeline(self.heads[0]).facts["precision"] == name
+        tried = [p for head, probes in self.encoded(fitter) for p in fitter.tried(probes, head)]
+        shipped = read_learned("default")
+        return by_origin([*tried, *fitter.tried(fitter.probes(self.quiet, shipped), shipped)])
+
     def unseen(self, name):
         keep, tested, without = UNSEEN[name]
         learned = self.head(keep, without)
@@ -122,6 +132,8 @@ def main(study: Study) -> None:
         print("unseen:", name, study.unseen(name), flush=True)
     for name in ("fast", "accurate"):
         print(name, study.preset(name), flush=True)
+    for name in PRECISIONS:
+        print(name, study.precision(name), flush=True)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,10 @@ std_msgs/Header header
 
 # Whether the frame can show that the road is clear: true if there is no fault.
 bool trusted
-# undecodable, black, blank, frozen, smeared, non_finite, inference_failed
+# undecodable, black, blank, noise, test_pattern, torn, frozen, smeared, no_road, non_finite,
+# inference_failed
 string[] faults
-# The result holds in spite of these: road_lost, odd_stamp
+# road_lost (no box was filtered by the road; it comes with no_road), odd_stamp
 string[] notices
 # Why decoding or inference failed; else empty.
 string error

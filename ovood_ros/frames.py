@@ -49,16 +49,44 @@ class Fault(str, Enum):
     UNDECODABLE = "undecodable"
     BLACK = "black"
     BLANK = "blank"
+    NOISE = "noise"
+    TEST_PATTERN = "test_pattern"
+    TORN = "torn"
     FROZEN = "frozen"
     SMEARED = "smeared"
+    NO_ROAD = "no_road"
     NON_FINITE = "non_finite"
     INFERENCE_FAILED = "inference_failed"
 
+    @property
+    def meaning(self) -> str:
+        """In words, for diagnostics."""
+        return _MEANINGS[self]
+
+
+_MEANINGS = {
+    Fault.UNDECODABLE: "the frame cannot be decoded",
+    Fault.BLACK: "the picture is black, but for some text at most",
+    Fault.BLANK: "the picture is of one colour, but for some text at most",
+    Fault.NOISE: "the picture is noise",
+    Fault.TEST_PATTERN: "the picture is a pattern such as colour bars",
+    Fault.TORN: "a part of the picture is missing or garbled",
+    Fault.FROZEN: "the picture shows neither motion nor fresh sensor noise",
+    Fault.SMEARED: "the picture has no sharp edge",
+    Fault.NO_ROAD: "no road is in view; for a camera that has none, set road.source to none",
+    Fault.NON_FINITE: "the model's output is not finite",
+    Fault.INFERENCE_FAILED: "the model failed",
+}
+
+FAILURES = frozenset({Fault.UNDECODABLE, Fault.NON_FINITE, Fault.INFERENCE_FAILED})
+"""With one of these, the detector gave no answer for the frame."""
+
 
 class Notice(str, Enum):
-    """Something is off, but the frame's result holds."""
+    """Something is off that changes how the frame's boxes came about."""
 
     ROAD_LOST = "road_lost"
+    """No box was held against the road. It comes with the fault `NO_ROAD`."""
     ODD_STAMP = "odd_stamp"
 
 

@@ -61,13 +61,14 @@ class Pipeline:
     def __init__(self, config: Config | str = "default", detector: Detector | None = None) -> None:
         """`config` may name a preset. `detector` takes the place of the one that it names."""
         config = load_config(config) if isinstance(config, str) else config
+        config.check_can_publish()
         self._masks = _masks(config)  # First, so that a bad mask file is refused at once.
         runtime = choose_runtime(config.device, config.precision, config.fast, config.detector.name)
         self.detector = detector or _load(config)
         views = [placed.view for placed in plan_views(probe_picture(USUAL_SIZE_WH), config.views)]
         texts = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "text"]
         self.fallback = start_checked(self.detector, runtime, views, min(texts, default="box"))
-        """Why the plain path runs although a fast one was asked for; else empty."""
+        """Why a slower device or path runs than was asked for; else empty."""
         self._namer: Namer | None = None
         self._album = Album(cast(EmbeddingDetector, self.detector))
         self._configure(config)
@@ -130,7 +131,7 @@ class Pipeline:
             return Result(faults=(*faults, Fault.NON_FINITE), notices=notices)
         road = self._road(stream, sight, seen)
         if road is None and stream.camera.road.source != "none":
-            notices += (Notice.ROAD_LOST,)
+            faults, notices = (*faults, Fault.NO_ROAD), (*notices, Notice.ROAD_LOST)
         watch.lap("road")
         found = seen.candidates.marked(seen.candidates.scores < threshold, Fate.BELOW_THRESHOLD)
         found = found.scaled(seen.background, threshold, Fate.BACKGROUND)
@@ -142,6 +143,7 @@ class Pipeline:
             found = found[found.raw_scores >= threshold]
         found = found.best_first(MAX_CANDIDATES)
         watch.lap("filter")
+        stream.use_prompts(self._prompts)
         found, road_users = stream.follow(frame, found, seen.road_users, threshold)
         watch.lap("track")
         return Result(found, road_users, road, faults, notices)
@@ -173,6 +175,7 @@ class Pipeline:
             scorer = RawScorer(self.detector, config)
         asked = {road.prompt for road in config.roads if road.source == "prompt"}
         self._road_prompts = {text: self.detector.encode_prompts([text]) for text in asked}
+        self._prompts = frozenset(parse_prompts(config.prompts))
         self.config, self._scorer, self._learned, self._namer = config, scorer, learned, namer
 
     def update(self, values: Mapping[str, Any]) -> None:
@@ -180,6 +183,7 @@ class Pipeline:
         if fixed := sorted(values.keys() - set(LIVE_KEYS)):
             raise ConfigError(f"{fixed[0]} cannot change; only {' and '.join(LIVE_KEYS)} can")
         config = changed(self.config, values)
+        config.check_can_publish()
         if "prompts" in values:  # Even the same ones, as their files may have changed.
             self._configure(config)
         self.config = config

@@ -8,18 +8,23 @@ from numpy.typing import NDArray
 from ovood_ros.config.schema import Config
 from ovood_ros.config.vehicle import CameraConfig, MountConfig
 from ovood_ros.detections import Detections, Fate, Floats
+from ovood_ros.errors import ConfigError
 from ovood_ros.frames import Fault, Frame, Notice, Road
-from ovood_ros.health import Health, featureless
+from ovood_ros.health import Health
+from ovood_ros.health.picture import featureless
 from ovood_ros.polygons import fill_polygons, parse_polygon
+from ovood_ros.prompts.parsing import Prompt
 from ovood_ros.road.filter import mean_inside
 from ovood_ros.road.sources import MASK_SIZE_WH, fixed_road
 from ovood_ros.tracking.ground import Calibration, locate
 from ovood_ros.tracking.names import TrackNames
 from ovood_ros.tracking.tracker import Tracker
+from ovood_ros.wire.depth import BitDepth
 
 RESTART_S = 0.5
 """A stamp that goes back by more than this starts a new sequence; by less, it is only odd."""
 IGNORED_SHARE = 0.5
+MAX_IGNORED = 0.99
 
 Parts = tuple[Detections, Detections]
 """Hazard candidates and road users. A step takes both, as it costs the same for more boxes."""
@@ -36,6 +41,8 @@ class Masks:
     def of(cls, camera: CameraConfig) -> "Masks":
         polygons = [parse_polygon(text) for text in camera.ignore if text]
         ignored = fill_polygons(polygons, MASK_SIZE_WH) if polygons else None
+        if ignored is not None and ignored.mean() > MAX_IGNORED:
+            raise ConfigError("ignore covers the whole frame, so every road would be called clear")
         return cls(fixed_road(camera.road), ignored)
 
 
@@ -52,6 +59,9 @@ class Stream:
         """From the config, or set from outside as masks arrive."""
         self.calibration: Calibration | None = None
         """Set from outside. Without it, or without `mount.height_m`, positions are unknown."""
+        self.depth = BitDepth(self.camera.bit_depth)
+        """For those who decode this camera's messages."""
+        self._prompts: frozenset[Prompt] = frozenset()
         self._health_config, self._tracked = config.health, config.tracking.enabled and not still
         self._ignored = masks.ignored
         self._hazards, self._users = Tracker(config.tracking), Tracker(config.tracking)
@@ -68,6 +78,15 @@ class Stream:
         self._stamp_ns: int | None = None
         self._elapsed_s: float | None = None
         self._blind = False
+
+    def use_prompts(self, prompts: frozenset[Prompt]) -> None:
+        """A track ends with the prompt that found it, and a new background prompt ends them all."""
+        if prompts == self._prompts:
+            return
+        if any(prompt.weight < 0 for prompt in prompts - self._prompts):
+            self._hazards.forget()
+        self._hazards.forget({prompt.label for prompt in self._prompts - prompts})
+        self._prompts = prompts
 
     def inspect(self, frame: Frame) -> tuple[tuple[Fault, ...], tuple[Notice, ...]]:
         """Called once for each frame, before the detector."""
@@ -103,8 +122,8 @@ class Stream:
             width_px = frame.size_wh[0]
             hazards = self._hazards.update(parts[0], threshold, width_px, self._elapsed_s)
             parts = (
-                self._names.steady(hazards),
-                self._users.update(parts[1], 0, width_px, self._elapsed_s),  # None has to wait.
+                self._names.steady(hazards).best_first(),
+                self._users.update(parts[1], 0, width_px, self._elapsed_s),  # Ids come at once.
             )
         if self.calibration and self.camera.mount.height_m:
             parts = _located(parts, self.calibration, self.camera.mount, frame.size_wh)

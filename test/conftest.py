@@ -1,3 +1,4 @@
+import importlib.util
 import os
 from pathlib import Path
 
@@ -21,6 +22,12 @@ def pytest_runtest_setup(item):
 def require():
     """Skips a test for want of ROS or the default weights; with CI=true that is a failure."""
     return pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def ros(require):
+    if not all(map(importlib.util.find_spec, ("rclpy", "ovood_ros.msg"))):
+        require("needs ROS and the built workspace; run 'make test'")
 
 
 @pytest.fixture(scope="session")

@@ -125,4 +125,5 @@ def test_a_lost_road_hides_no_small_hazard(default_pipeline, data):
     rgb = read_image(min((data / "dataset_ObstacleTrack/images").glob("validation_*")))
     usual, lost = default_pipeline(rgb), pipeline(rgb)
     assert lost.notices == (Notice.ROAD_LOST,) and lost.road is None
+    assert lost.faults == (Fault.NO_ROAD,) and lost.publishable
     assert iou(usual.hazards.boxes_xyxy[:1], lost.hazards.boxes_xyxy).max(initial=0) > 0.3

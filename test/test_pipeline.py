@@ -85,6 +85,14 @@ def test_a_refused_update_changes_nothing(values):
     assert list(pipeline(RGB).hazards.labels) == ["red"]
 
 
+@pytest.mark.parametrize("values", [{"threshold": 1.0}, {"prompts": ["red:0.3", "blue:0.2"]}])
+def test_settings_under_which_nothing_can_be_published_are_refused(values):
+    with pytest.raises(ConfigError, match="would never publish"):
+        blob_pipeline(values)
+    with pytest.raises(ConfigError, match="would never publish"):
+        blob_pipeline().update(values)
+
+
 def test_a_background_prompt_pulls_down_what_it_describes():
     found = blob_pipeline({"prompts": ["red", "blue", "blue paint:-2"]})(RGB).candidates
     fates = dict(zip(found.raw_scores.round(1).tolist(), found.fates, strict=True))

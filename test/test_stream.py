@@ -6,6 +6,7 @@ import pytest
 from fakes import blob_config, blob_pipeline, scene
 
 from ovood_ros.detections import NO_TRACK, Detections, Fate
+from ovood_ros.errors import ConfigError
 from ovood_ros.frames import Fault, Frame, Notice
 from ovood_ros.stream import Stream
 from ovood_ros.tracking.ground import Calibration
@@ -40,6 +41,24 @@ def test_a_weak_object_is_raised_through_the_pipeline():
     assert len(results[0].hazards) == 0
     assert results[-1].hazards.track_ids.tolist() == [1]
     assert not any(result.notices or result.faults for result in results)
+
+
+@pytest.mark.parametrize(
+    ("prompts", "held"),
+    [(["red", "blue"], [1]), (["dark red"], []), (["red:0.9"], []), (["red", "blue:-1"], [])],
+)
+def test_no_track_outlives_its_prompt(prompts, held):
+    pipeline = blob_pipeline(TRACKED)
+    stream = pipeline.stream()
+    pipeline.process([(stream, Frame(scene((BOX, 0.9)), 10**9))])
+    pipeline.update({"prompts": prompts})
+    [result] = pipeline.process([(stream, Frame(scene((BOX, 0.15), seed=1), 11 * 10**8))])
+    assert result.hazards.track_ids.tolist() == held
+
+
+def test_polygons_that_ignore_the_whole_frame_are_refused():
+    with pytest.raises(ConfigError, match="ignore covers the whole frame"):
+        blob_pipeline({"ignore": ["0,0 1,0 1,0.8 0,0.8", BONNET]})
 
 
 def test_a_still_is_judged_by_the_threshold_and_has_no_track():

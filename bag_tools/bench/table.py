@@ -72,9 +72,7 @@ def _notes(rows: Rows) -> list[str]:
     if random := [row["name"] for row in rows if row["weights_revision"] == RANDOM]:
         which = "" if len(random) == len(rows) else f" for {'; '.join(random)}"
         notes.append(f"Random weights of full size{which}: good for timing only.")
-    notes += [
-        f"{r['name']} failed its warm-up check: {r['fallback']}." for r in rows if r["fallback"]
-    ]
+    notes += [f"{r['name']} ran on a slower path: {r['fallback']}." for r in rows if r["fallback"]]
     return list(dict.fromkeys(notes))
 
 

@@ -12,7 +12,9 @@ from typing import Any
 from bag_tools.files import atomic
 from ovood_ros.stream import Stream
 
-_HEAD = struct.Struct("<QQ")
+_HEAD = struct.Struct("<8sQQ")
+_LAYOUT = b"state 2\n"
+"""Change it with what a stream holds: a source with another checkpoint then starts again."""
 _STATE_PACKAGES = (
     "stream",
     "tracking",
@@ -20,8 +22,10 @@ _STATE_PACKAGES = (
     "frames",
     "detections",
     "config",
+    "prompts.parsing",
     "road",
     "views",
+    "wire.depth",
 )
 _PLAIN_DATA = {
     "collections": ("deque", "OrderedDict", "Counter"),
@@ -47,15 +51,17 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         with atomic(path) as scratch:
             scratch.write_bytes(
-                _HEAD.pack(self.frames, self.size_bytes) + pickle.dumps(self.stream)
+                _HEAD.pack(_LAYOUT, self.frames, self.size_bytes) + pickle.dumps(self.stream)
             )
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
-        """One that is missing or damaged is the start of its source."""
+        """One that is missing, damaged or of another release is the start of its source."""
         try:
             data = path.read_bytes()
-            frames, size_bytes = _HEAD.unpack_from(data)
+            layout, frames, size_bytes = _HEAD.unpack_from(data)
+            if layout != _LAYOUT:
+                return cls()
             return cls(frames, size_bytes, _StateUnpickler(io.BytesIO(data[_HEAD.size :])).load())
         except (FileNotFoundError, struct.error, pickle.UnpicklingError, EOFError):
             return cls()
@@ -68,7 +74,7 @@ class _StateUnpickler(pickle.Unpickler):
         package, _, rest = module.partition(".")
         if name in _PLAIN_DATA.get(module, ()):
             return super().find_class(module, name)
-        if package == "ovood_ros" and rest.partition(".")[0] in _STATE_PACKAGES:
+        if package == "ovood_ros" and {rest, rest.partition(".")[0]} & set(_STATE_PACKAGES):
             with suppress(ImportError):
                 found = vars(importlib.import_module(module)).get(name)
                 if isinstance(found, type) and found.__module__ == module:

@@ -13,13 +13,14 @@ from ovood_ros.frames import Fault, Frame, Result, Road
 from ovood_ros.road.sources import road_from_mask
 from ovood_ros.stream import Stream
 from ovood_ros.tracking.ground import Calibration
-from ovood_ros.wire.images import decode_mask
+from ovood_ros.wire.images import decode_mask, decode_message
 
 if TYPE_CHECKING:
     from ovood_ros.node.replay import LiveNode
 
 
 class Engine(Protocol):
+    config: Config
     model: Model
 
     def begin(self, source: Source) -> Stream | None:
@@ -35,7 +36,7 @@ class PipelineEngine:
     def __init__(self, config: Config) -> None:
         from ovood_ros.pipeline import Pipeline
 
-        self._pipeline = Pipeline(config)
+        self.config, self._pipeline = config, Pipeline(config)
         self._warm = False
         self.model = Model(self._pipeline.facts, self._pipeline.seen_frames)
 
@@ -46,6 +47,9 @@ class PipelineEngine:
         self, source: Source, stream: Stream | None, shot: Shot, frame: Frame
     ) -> tuple[Result, str]:
         stream = stream or self._pipeline.stream(source.camera, still=True)
+        if shot.depth and shot.depth.estimated:
+            # As in the node, the camera's earlier frames have a say in the depth of this one.
+            frame = Frame(decode_message(shot.message, stream.depth), frame.stamp_ns)
         if shot.camera_info is not None and stream.camera.mount.height_m:
             stream.calibration = Calibration.from_message(shot.camera_info, source.topic)
         if stream.camera.road.source == "mask" and stream.camera.road.mask_topic:
@@ -69,8 +73,8 @@ def _road(mask: Any) -> Road | None:
 class NodeEngine:
     """For one source, whose state the node keeps."""
 
-    def __init__(self, node: LiveNode) -> None:
-        self._node = node
+    def __init__(self, config: Config, node: LiveNode) -> None:
+        self.config, self._node = config, node
         facts = {key: value for key, value in node.facts.items() if key != "seen_frames"}
         self.model = Model(facts, node.facts["seen_frames"])
 

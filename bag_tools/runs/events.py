@@ -1,4 +1,4 @@
-"""Events: one for each tracked hazard, and one for each hazard that has no track."""
+"""Events: one for each confirmed track, or where nothing is tracked, for each hazard."""
 
 import csv
 import itertools
@@ -41,7 +41,7 @@ class Event:
     track_id: int
     start_ns: int
     end_ns: int
-    """Record times of the first and the last frame that published it."""
+    """Record times of the first and the last frame that published it with its id."""
     frames: int = 0
     votes: Counter[str] = field(default_factory=Counter)
     """How many frames gave it each name."""
@@ -67,6 +67,8 @@ def find_events(records: Iterable[FrameRecord]) -> list[Event]:
                 continue
             hazards = record.result.hazards
             for row, track in enumerate(hazards.track_ids.tolist()):
+                if track == NO_TRACK and record.tracked:
+                    continue
                 if record.name or track == NO_TRACK or track not in tracks:
                     tracks[track] = Event(len(events) + 1, source, track, record.time_ns, 0)
                     events.append(tracks[track])

@@ -50,7 +50,7 @@ def through_the_node(plan: Plan) -> Iterator[Crew]:
     (source,) = plan.sources
     size_wh, topic = source.size_wh() or (1920, 1080), source.topic
     with live_node(plan.config, source.still, source.camera, size_wh, topic) as node:
-        yield Alone(NodeEngine(node))
+        yield Alone(NodeEngine(plan.config, node))
 
 
 def check_free(folder: Path, resume: bool) -> bool:

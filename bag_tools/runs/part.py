@@ -89,4 +89,5 @@ class Part:
                     seen.use_of(mark),
                     error,
                     result,
+                    tracked=engine.config.tracking.enabled and not source.still,
                 )

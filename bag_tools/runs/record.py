@@ -12,9 +12,9 @@ from pydantic_core import from_json, to_json
 
 from ovood_ros.detections import NO_TRACK, Detections, Fate, Floats
 from ovood_ros.errors import InputError
-from ovood_ros.frames import Fault, Notice, Result
+from ovood_ros.frames import FAILURES, Fault, Notice, Result
 
-VERSION = 1
+VERSION = 2
 _FATE_NAMES = [fate.name.lower() for fate in Fate]
 _FATES = {name: value for value, name in enumerate(_FATE_NAMES)}
 _NOTHING = Detections.empty()
@@ -41,6 +41,9 @@ class FrameRecord:
     """Why the frame could not be decoded or processed."""
     result: Result = field(default_factory=Result)
     """Without its road mask."""
+    tracked: bool = False
+    """The frame went through the tracker, so a hazard with no id is not confirmed yet. Version 1
+    does not say, and gave every published hazard of such a frame an id."""
 
     @property
     def image_id(self) -> str | int:
@@ -49,7 +52,7 @@ class FrameRecord:
     @property
     def failed(self) -> bool:
         """The detector gave no answer for this frame."""
-        return not _FAILURES.isdisjoint(self.result.faults)
+        return not FAILURES.isdisjoint(self.result.faults)
 
     @property
     def status(self) -> str:
@@ -61,6 +64,7 @@ class FrameRecord:
             "version": VERSION,
             **{key: getattr(self, key) for key in _PLAIN},
             "size_wh": self.size_wh,
+            "tracked": self.tracked,
             "status": self.status,
             "faults": result.faults,
             "notices": result.notices,
@@ -82,7 +86,10 @@ class FrameRecord:
             timings_ms=line["timings_ms"],
         )
         width, height = line["size_wh"]
-        return cls(**{key: line[key] for key in _PLAIN}, size_wh=(width, height), result=result)
+        plain = {key: line[key] for key in _PLAIN}
+        return cls(
+            **plain, size_wh=(width, height), result=result, tracked=line.get("tracked", False)
+        )
 
 
 _PLAIN = (
@@ -96,7 +103,6 @@ _PLAIN = (
     "seen",
     "error",
 )
-_FAILURES = frozenset({Fault.UNDECODABLE, Fault.NON_FINITE, Fault.INFERENCE_FAILED})
 
 
 def check_version(version: int, what: object) -> None:

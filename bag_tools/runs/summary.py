@@ -61,7 +61,7 @@ def warnings(run: Run) -> list[str]:
     lines = list(dict.fromkeys(damage for source in run.sources for damage in source.damage))
     lines += [f"no frame of {s.name} was selected" for s in run.sources if not s.frames]
     if run.facts.get("fallback"):
-        lines.append(f"the plain path ran: {run.facts['fallback']}")
+        lines.append(f"a slower path ran: {run.facts['fallback']}")
     if summary["faults"]:
         faults = ", ".join(f"{count:,} {fault}" for fault, count in summary["faults"].items())
         bad = counted(summary["frames"] - summary["ok"], "frame")

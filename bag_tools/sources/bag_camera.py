@@ -15,6 +15,7 @@ from bag_tools.sources.source import Integers, Shot, Shots, Source, broken
 from bag_tools.sources.video_topic import codec_of, decode_packets, starts_afresh
 from ovood_ros.config import Config
 from ovood_ros.errors import FrameError, InputError
+from ovood_ros.wire.depth import BitDepth
 from ovood_ros.wire.images import decode_message
 from ovood_ros.wire.messages import stamp_ns
 from ovood_ros.wire.topics import info_topic
@@ -74,16 +75,18 @@ class BagCamera(Source):
             return Shot(index, now_ns, time_ns, broken(error), name)
         header = getattr(message, "header", None)
         header = header or SimpleNamespace(stamp=message.timestamp, frame_id=message.frame_id)
+        depth = BitDepth(self.bit_depth)
         return Shot(
             index,
             stamp_ns(header),
             time_ns,
-            functools.partial(decode_message, message),
+            functools.partial(decode_message, message, depth),
             name,
             header.frame_id,
             message,
             camera_info=_newest(reader, self._infos, now_ns, 0 if self.still else math.inf),
             road_mask=_newest(reader, self._masks, now_ns, self._mask_timeout_ns),
+            depth=depth,
         )
 
 

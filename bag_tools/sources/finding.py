@@ -48,6 +48,7 @@ def find_sources(
     _give_names(sources)
     for source in sources:
         source.chosen = selection.choose(source)
+        source.bit_depth = config.of_camera(source.camera).bit_depth if config else 0
     if not any(len(source.chosen) for source in sources):
         longest = max(sources, key=lambda source: source.times_ns.max(initial=-1))
         if not len(longest.times_ns):

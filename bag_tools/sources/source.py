@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ovood_ros.detections import Pixels
 from ovood_ros.errors import FrameError
+from ovood_ros.wire.depth import BitDepth
 
 Integers = NDArray[np.int64]
 Shots = Generator["Shot", None, None]
@@ -50,6 +51,8 @@ class Shot:
     camera_info: Any = None
     road_mask: Any = None
     """These two are the messages that a node would have held on this frame's arrival."""
+    depth: BitDepth | None = None
+    """What `decode` uses for the message. Shots are decoded in any order, so each has its own."""
 
 
 def broken(reason: object) -> Callable[[], Pixels]:
@@ -68,6 +71,8 @@ class Source(ABC):
     topic = ""
     camera = ""
     """Its name among the config's `cameras`."""
+    bit_depth = 0
+    """That camera's `bit_depth`."""
     still = False
     """The frames are independent images, not a sequence."""
     start_ns = FIRST_STAMP_NS

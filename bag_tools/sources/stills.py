@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,8 @@ from bag_tools.sources.source import (
     still_stamp_ns,
 )
 from ovood_ros.errors import FrameError
+from ovood_ros.wire.depth import BitDepth
+from ovood_ros.wire.images import read_image
 
 
 class Stills(Source):
@@ -36,4 +39,5 @@ class Stills(Source):
             with suppress(FrameError):
                 info = camera_info(sample, header(stamp_ns, FRAME_ID)) if sample.camera else None
             time_ns = stamp_ns - self.start_ns
-            yield Shot(index, stamp_ns, time_ns, sample.rgb, printable(sample.id), camera_info=info)
+            decode = partial(read_image, sample.image, BitDepth(self.bit_depth))
+            yield Shot(index, stamp_ns, time_ns, decode, printable(sample.id), camera_info=info)

@@ -12,7 +12,7 @@ from ovood_ros.config.road import RoadConfig
 from ovood_ros.config.section import Section
 from ovood_ros.config.vehicle import CameraConfig, HealthConfig, TrackingConfig
 from ovood_ros.detectors import DETECTORS
-from ovood_ros.errors import suggest
+from ovood_ros.errors import ConfigError, suggest
 from ovood_ros.prompts.parsing import MAX_PROMPT_CHARS, MAX_PROMPTS, parse_prompts
 
 MAX_CAMERAS = 16
@@ -86,7 +86,7 @@ class Config(CameraConfig):
     """The tree from which hazards are named: a YAML file, `default`, or `none`. `default` names
     nothing where no learned prompt's file is in use."""
     threshold: float = Field(0.5, ge=0, le=1)
-    """The least score of a hazard."""
+    """The least score of a hazard; under 1."""
     rank_below_threshold: bool = True
     """Candidates under the threshold count towards AP. The paper leaves them out."""
     nms_iou: float = Field(0.4, gt=0, le=1)
@@ -157,6 +157,18 @@ class Config(CameraConfig):
                 "set calibrate=true and threshold=0.5, or give text prompts only"
             )
         return self
+
+    def check_can_publish(self) -> None:
+        """Refuses a threshold that no score can pass, under which every road would look clear.
+
+        It is no validator, since stored runs with such a config must still open.
+        """
+        highest, cause = 1.0, "no score is over 1"
+        weight = max(prompt.weight for prompt in parse_prompts(self.prompts))
+        if self.combine != "mean" and weight < 1:
+            highest, cause = weight, f"the prompts' weights keep every score under {weight:g}"
+        if self.threshold >= highest:
+            raise ConfigError(f"threshold {self.threshold:g} would never publish a hazard: {cause}")
 
     @property
     def learned_feature(self) -> str:

@@ -1,6 +1,6 @@
 """The cameras, and what is done with their frames over time."""
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ovood_ros.config.road import RoadConfig
 from ovood_ros.config.section import Polygon, Section
@@ -24,28 +24,39 @@ class CameraConfig(Section):
     """The `Image` or `CompressedImage` topic. A named camera's default is `<name>/image`."""
     camera_info: str = ""
     """The `CameraInfo` topic; empty for `camera_info` beside the image."""
+    bit_depth: int = Field(0, ge=0, le=16)
+    """How many bits the camera fills in a 16-bit image, from 8 to 16. 0: estimated."""
     road: RoadConfig = RoadConfig()
     ignore: list[Polygon] = []
     """Polygons, such as the bonnet, in which nothing is reported."""
     mount: MountConfig = MountConfig()
 
+    @field_validator("bit_depth")
+    @classmethod
+    def _at_least_a_byte(cls, bits: int) -> int:
+        if 0 < bits < 8:
+            raise ValueError(f"must be from 8 to 16, or 0 to estimate it, not {bits}")
+        return bits
+
 
 class TrackingConfig(Section):
     enabled: bool = True
-    """Follow objects through a sequence, and publish by the evidence gathered."""
-    confident_margin: float = Field(2.7, ge=0, le=20)
-    """A score this far over `threshold`, in log odds, is published on its first frame."""
+    """Follow objects through a sequence, and give an id to each track that is confirmed."""
+    confident_margin: float = Field(2.1, ge=0, le=20)
+    """A score this far over `threshold`, in log odds, confirms a track on its first frame."""
     weak_margin: float = Field(1.0, ge=0, le=20)
     """A score down to this far under `threshold`, in log odds, counts towards a track."""
     hold_margin: float = Field(3.5, ge=0, le=20)
-    """Down to this far under, a box in just the expected place keeps a track published, for at
-    most `tracking.memory_s`."""
+    """Down to this far under, a box in just the expected place keeps a confirmed track published,
+    for at most `tracking.memory_s`."""
     memory_s: float = Field(1.5, gt=0, le=60)
     """How long an object that is out of sight keeps its id."""
 
 
 class HealthConfig(Section):
     enabled: bool = True
-    """Check each frame for a black, blank, frozen or smeared camera."""
+    """Check each frame for a black, blank, noisy, torn, frozen or smeared picture, a test pattern,
+    and a scene that is no road."""
     frozen_after_s: float = Field(0.5, ge=0)
-    """A picture that repeats exactly for this long is frozen. 0: never, for simulators."""
+    """A picture with neither motion nor sensor noise for this long is frozen. 0: never, for
+    simulators."""

@@ -21,7 +21,7 @@ from ovood_ros.wire.messages import stamp_ns
 from ovood_ros.wire.topics import info_topic
 
 POLL_S = 0.2
-MAX_LOST_SHARE = 0.25
+MAX_LOST_SHARE = 0.1
 COUNTS = ("received", "processed", "dropped", "failed")
 
 

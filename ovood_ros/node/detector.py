@@ -156,6 +156,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         values = {p.name: p.value for p in given if p.name in LIVE_KEYS}
         try:
             config = changed(self.config, values)
+            config.check_can_publish()
             if values and (server := self._server):
                 self._worker.call(lambda: server.pipeline.update(values))
         except Exception as error:  # A bad value, or no memory for it: the old one stays.

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ovood_ros.config import Config
-from ovood_ros.config.keys import changed
 from ovood_ros.detections import Pixels
 from ovood_ros.node.launching import NODE_NAME
 from ovood_ros.node.session import COMMAND, Session, one_camera
@@ -24,7 +23,7 @@ class Timing:
     sent_ms: float
     """On the system's clock."""
     age_ms: float
-    """From just before the raw image is published until its hazards are received."""
+    """From just before the raw image is published until its hazards, or its status, arrive."""
     node_ms: float
     """Of that, from its arrival in the node until the hazards are published."""
     pipeline_ms: float
@@ -44,13 +43,18 @@ def time_node(
         from ovood_ros.node.outputs import TOPICS
 
         session.start(one_camera(config, "", frames[0].shape[1::-1]), command)
-        node, ages_ms, statuses = session.node, {}, list[Any]()
+        node, ages_ms, statuses = session.node, dict[int, float](), list[Any]()
 
         def received(message: Any) -> None:
             stamp = stamp_ns(message.header)
-            ages_ms[stamp] = (time.time_ns() - stamp) / 1e6
+            ages_ms.setdefault(stamp, (time.time_ns() - stamp) / 1e6)
 
-        for topic, callback in ("hazards", received), ("frame_status", statuses.append):
+        def reported(status: Any) -> None:
+            statuses.append(status)
+            if not status.trusted:  # Such a frame may have no other message.
+                received(status)
+
+        for topic, callback in ("hazards", received), ("frame_status", reported):
             kind, qos = TOPICS[topic]
             node.create_subscription(ROS_TYPES[kind], f"{NODE_NAME}/{topic}", callback, qos)
         images = [image_message(ROS_TYPES, make_header(ROS_TYPES, 0, ""), rgb) for rgb in frames]
@@ -84,6 +88,4 @@ def time_node(
 
 def measure_node(config: Config, frames: Sequence[Pixels], count: int) -> list[float]:
     """Milliseconds from message in to message out, for each of `count` frames in lockstep."""
-    # A few frames sent over and over are a frozen camera, whose empty results are not published.
-    unchecked = changed(config, {"health.enabled": False})
-    return [timing.age_ms for timing in time_node(unchecked, frames, count)]
+    return [timing.age_ms for timing in time_node(config, frames, count)]

@@ -10,8 +10,9 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from ovood_ros.config.node import NodeConfig
+from ovood_ros.detections import Detections
 from ovood_ros.drawing import annotate_result
-from ovood_ros.frames import Fault, Frame, Notice, Result
+from ovood_ros.frames import FAILURES, Fault, Frame, Notice, Result
 from ovood_ros.node.camera import Arrival, Camera
 from ovood_ros.node.conditions import ERROR, WARN
 from ovood_ros.node.markers import marker_array
@@ -31,7 +32,6 @@ TOPICS: dict[str, tuple[str, Any]] = {
     "debug_image": ("sensor_msgs/msg/Image", 1),
     "road_mask": ("sensor_msgs/msg/Image", 1),
 }
-_FAILURES = {Fault.UNDECODABLE, Fault.INFERENCE_FAILED, Fault.NON_FINITE}
 _NOTICES = {
     Notice.ROAD_LOST: "road lost: nothing is filtered",
     Notice.ODD_STAMP: "odd stamp: zero, repeated or going back",
@@ -70,7 +70,7 @@ class Outputs:
         self._send("hazards", messages.hazards_message(ROS_TYPES, header, result))
         latency_s = time.monotonic() - arrival.at_s
         self._send("road_users", messages.road_users_message(ROS_TYPES, header, result))
-        counts = self._camera.counts("failed" if _FAILURES & set(result.faults) else "processed")
+        counts = self._camera.counts("failed" if FAILURES & set(result.faults) else "processed")
         del counts["received"]
         rest = {"header": header, "error": error, "latency_ms": 1e3 * latency_s, **counts}
         self._send(
@@ -82,7 +82,7 @@ class Outputs:
         conditions, deadline_s = self._camera.conditions, self._config.deadline_s
         self._camera.latencies_ms.add(1e3 * latency_s)
         for fault in Fault:
-            text = f"{fault.value}: {error or 'the frame cannot show that the road is clear'}"
+            text = f"{fault.value}: {error or fault.meaning}"
             conditions.set(fault.value, ERROR, text if fault in result.faults else "")
         for notice in Notice:
             text = _NOTICES.get(notice, notice.value)
@@ -94,11 +94,12 @@ class Outputs:
         self, header: Any, frame: Frame, result: Result, calibration: Calibration | None
     ) -> None:
         """What a decoded frame gets as well, for those who subscribe."""
-        hazards, size_wh = result.hazards, frame.size_wh
+        size_wh = frame.size_wh
         if calibration and self._camera.located and self._wanted("hazard_points"):
-            points_m = footprint_points(hazards, calibration, size_wh)
-            # An empty cloud says "clear" too, which hazards with no position do not allow.
-            if len(points_m) or (result.trusted and not len(hazards)):
+            obstacles = Detections.concatenate([result.hazards, result.road_users])
+            points_m = footprint_points(obstacles, calibration, size_wh)
+            # An empty cloud says "clear" too, which obstacles with no position do not allow.
+            if len(points_m) or (result.trusted and not len(obstacles)):
                 self._send("hazard_points", messages.cloud_message(ROS_TYPES, header, points_m))
         if self._wanted("markers"):
             lifetime_s = 2 * self._config.deadline_s

@@ -61,13 +61,14 @@ class Server:
         camera, stream = lane.camera, lane.stream
         if (arrival := camera.take()) is None:
             return None
+        if self.pipeline.config.node.stills:
+            stream = self.pipeline.stream(camera.name, still=True)
         try:
-            frame = Frame(decode_message(arrival.message), stamp_ns(arrival.message.header))
+            rgb = decode_message(arrival.message, stream.depth)
+            frame = Frame(rgb, stamp_ns(arrival.message.header))
         except Exception as error:  # No bytes from a camera may end the node.
             lane.outputs.publish(arrival, Result(faults=(Fault.UNDECODABLE,)), one_line(error))
             return None
-        if self.pipeline.config.node.stills:
-            stream = self.pipeline.stream(camera.name, still=True)
         stream.calibration = camera.calibration()
         if camera.takes_masks:
             stream.given_road = camera.road(arrival)

@@ -26,6 +26,7 @@ from ovood_ros.prompts.head import Batch, Cues, Head, stacked
 from ovood_ros.prompts.naming import Namer
 from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.prompts.scorer import Findings
+from ovood_ros.road.in_view import load_road_in_view
 from ovood_ros.road.sources import MIN_AREA
 from ovood_ros.runtime.check import CheckedGraph
 from ovood_ros.runtime.graphs import download, side_by_side
@@ -92,6 +93,7 @@ class CalibratedScorer:
         self._wholes = [group is not texts for group in (learned, texts, images) if group]
         crops = [*images, *harmless]
         self._exemplars = Exemplars(album, crops, heads[0]) if crops else None
+        self._in_view = load_road_in_view(detector) if config.health.enabled else None
         # With no cycle, a replaced scorer frees its graphs at once, not at a rare full collection.
         read = partial(CalibratedScorer._best_of_each, weakref.proxy(self))
         self._read = CheckedGraph(read, graphed(read, detector.runtime))
@@ -175,7 +177,10 @@ class CalibratedScorer:
         rows = table[..., SCORE].topk(min(BEST, table.shape[2])).indices
         # The sum carries a NaN from any patch into every row, so the host need only check one.
         best = table.take_along_dim(rows[..., None], dim=2) + 0 * table.sum(2, keepdim=True)
-        return [best, roads[0][:, 0]]
+        road = roads[0][:, 0]
+        if self._in_view:
+            road = road * (self._in_view(batch.hidden) > 0)[:, None, None]
+        return [best, road]
 
     def _text_scores(self, logits: Tensor, cues: Cues, hazard: Tensor) -> Tensor:
         """High where a prompt plainly fits, or is among the best names of a likely hazard."""

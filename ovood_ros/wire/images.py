@@ -26,6 +26,7 @@ from PIL import (
 from ovood_ros.detections import Pixels
 from ovood_ros.errors import FrameError
 from ovood_ros.frames import MAX_PIXELS, check_size
+from ovood_ros.wire.depth import BitDepth
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm")
 MAX_FILE_BYTES = 8 * MAX_PIXELS
@@ -39,6 +40,7 @@ _READERS = (
     PpmImagePlugin.PpmImageFile,
     WebPImagePlugin.WebPImageFile,
 )
+_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n")
 _MALFORMED = (SyntaxError, OSError, ValueError, EOFError, struct.error)
 _AS_STORED = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
 _UPRIGHT = ((0, 0), (0, 1), (2, 0), (2, 1), (1, 1), (3, 0), (3, 1), (1, 0))
@@ -73,9 +75,12 @@ Buffer = Any
 """bytes, `array.array` from rclpy, or a NumPy array from rosbags."""
 
 
-def decode_message(message: Any) -> Pixels:
-    """An `Image` or a `CompressedImage`. The result may be a view of the message's own bytes."""
-    return _to_rgb(*_samples(message))
+def decode_message(message: Any, depth: BitDepth | None = None) -> Pixels:
+    """An `Image` or a `CompressedImage`. The result may be a view of the message's own bytes.
+
+    `depth` is the camera's. Without it, a frame of 16 bits is judged on its own.
+    """
+    return _to_rgb(*_samples(message), depth)
 
 
 def decode_mask(message: Any) -> NDArray[np.bool_]:
@@ -84,15 +89,15 @@ def decode_mask(message: Any) -> NDArray[np.bool_]:
     return np.asarray((np.atleast_3d(samples)[..., :3] != 0).any(axis=2))
 
 
-def decode_bytes(data: Buffer) -> Pixels:
+def decode_bytes(data: Buffer, depth: BitDepth | None = None) -> Pixels:
     """The content of an image file, upright as its EXIF data says."""
-    return _to_rgb(_decompress(data), "bgr8")
+    return _to_rgb(_decompress(data), "bgr8", depth)
 
 
-def read_image(path: Path | str) -> Pixels:
+def read_image(path: Path | str, depth: BitDepth | None = None) -> Pixels:
     data = _read(Path(path))
     try:
-        return decode_bytes(data)
+        return decode_bytes(data, depth)
     except FrameError as error:
         raise FrameError(f"{path}: {error}") from None
 
@@ -144,6 +149,9 @@ def _orientation(header: Image.Image) -> int:
 def _decompress(data: Buffer) -> NDArray[Any]:
     """BGR of 8 or 16 bits. OpenCV 4 gets RGB wrong for some formats, and EXIF for others."""
     header = _header(data)
+    if header.format == "JPEG" and data[-1] == 0:
+        # In a driver's padded buffer, the zeros would stand in for whatever is missing.
+        data = bytes(data).rstrip(b"\0")
     bgr = cv2.imdecode(np.frombuffer(data, np.uint8), _AS_STORED)
     if bgr is None or (header.format == "JPEG" and _lost_its_end(data, bgr)):
         raise FrameError(f"the {header.format} image is corrupt or cut short")
@@ -165,10 +173,21 @@ def _lost_its_end(jpeg: Buffer, bgr: NDArray[Any]) -> bool:
     return not (whole or _header(jpeg).info.get("progressive"))
 
 
+def _is_a_file(data: Buffer) -> bool:
+    """Some drivers put a camera's MJPEG, undecoded, into an `Image` that claims a raw encoding."""
+    if not bytes(data[:8]).startswith(_SIGNATURES):
+        return False
+    try:
+        _header(data)
+    except FrameError:  # Raw pixels may begin with these bytes too.
+        return False
+    return True
+
+
 def _samples(message: Any) -> tuple[NDArray[Any], str]:
     """The message's numbers, and the encoding that they are in."""
     if not hasattr(message, "format"):
-        return _unpack(message)
+        return (_decompress(message.data), "bgr8") if _is_a_file(message.data) else _unpack(message)
     # image_transport writes "ENCODING; jpeg compressed ORDER", ORDER being what OpenCV was given.
     form = message.format.lower()
     if any(word in form for word in ("h264", "h265", "hevc", "depth", "zstd")):
@@ -207,12 +226,10 @@ def _unpack(image: Any) -> tuple[NDArray[Any], str]:
     return np.ndarray((rows, width, channels), kind, data, strides=strides), name
 
 
-def _to_rgb(samples: NDArray[Any], encoding: str) -> Pixels:
+def _to_rgb(samples: NDArray[Any], encoding: str, depth: BitDepth | None) -> Pixels:
     if samples.itemsize == 2:
-        # Nothing says how many of the 16 bits a sensor fills; 12 read as 16 would be nearly black.
         samples = np.ascontiguousarray(samples, np.uint16)
-        peak = (samples[..., :3] if samples.shape[2:] == (4,) else samples).max()
-        bits = next(bits for bits in (10, 12, 14, 16) if peak < 2**bits)
+        bits = (depth or BitDepth()).bits_for(np.atleast_3d(samples)[..., :3])
         samples = cv2.convertScaleAbs(samples, alpha=2.0 ** (8 - bits), beta=-0.499)
     conversion = _ENCODINGS[encoding][1]
     rgb = samples if conversion is None else cv2.cvtColor(samples, conversion)

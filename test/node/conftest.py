@@ -1,13 +1,5 @@
-import importlib.util
-
 import pytest
 from node.rig import Rig
-
-
-@pytest.fixture(scope="session")
-def ros(require):
-    if not all(map(importlib.util.find_spec, ("rclpy", "ovood_ros.msg"))):
-        require("needs ROS and the built workspace; run 'make test'")
 
 
 @pytest.fixture(scope="session")

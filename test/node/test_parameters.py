@@ -44,7 +44,8 @@ def test_text_is_encoded_once_for_each_change(rig):
 
 
 def test_the_threshold_changes_and_takes_an_integer(rig):
-    assert rig.set("threshold", 1).successful
+    assert rig.set("threshold", 0).successful
+    assert rig.set("threshold", 0.99).successful
     assert boxes(rig.send(_frame(0))[1]) == []
     assert rig.set("threshold", 0.7).successful
     assert boxes(rig.send(_frame(1))[1]) == [RED]
@@ -54,6 +55,7 @@ def test_the_threshold_changes_and_takes_an_integer(rig):
     ("key", "value", "reason"),
     [
         ("threshold", 1.5, "less than or equal to 1"),
+        ("threshold", 1.0, "would never publish"),
         ("threshold", "high", "valid number"),
         ("threshold", None, "threshold"),
         ("prompts", [""], "empty"),

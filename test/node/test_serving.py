@@ -16,6 +16,7 @@ SETTINGS = {
     "device": "auto",
     "health.enabled": False,
     "cameras": list(NAMES),
+    "road_users": ["blue"],
     "camera.front.road.source": "mask",
     "camera.front.road.mask_topic": "segmenter/road",
     "camera.front.road.rule": "area",
@@ -51,11 +52,12 @@ def together(rig, frames):
 
 
 def test_cameras_share_one_batch_and_get_their_own_results(rig):
-    _, views = together(rig, [scene(), scene((ON_ROAD, 0.8)), scene((OFF_ROAD, 0.8))])
+    both = scene((ON_ROAD, 0.9), (OFF_ROAD, 0.8))
+    _, views = together(rig, [both, scene((ON_ROAD, 0.8)), scene((OFF_ROAD, 0.8))])
     assert views == rig.model_counts()["last_batch"] == 3
     rig.idle(0.2)
     found = [boxes(rig.heard[f"ovood/{name}/hazards"][-1]) for name in NAMES]
-    assert found == [[], [ON_ROAD], [OFF_ROAD]]
+    assert found == [[ON_ROAD, OFF_ROAD], [ON_ROAD], [OFF_ROAD]]
 
 
 def test_a_frame_that_fails_does_not_fail_the_others_of_its_batch(rig):
@@ -80,6 +82,9 @@ def test_a_mask_filters_until_it_is_stale_and_the_bonnet_is_always_ignored(rig):
     status, hazards = send(rig, "front", image(rgb))
     assert status.notices == ["road_lost"] and boxes(hazards) == [ON_ROAD, OFF_ROAD]
     rig.diagnosis("camera front", "no mask on")
+    status, hazards = send(rig, "front", image(scene()))
+    assert (status.faults, hazards) == (["no_road"], None)
+    rig.diagnosis("camera front", "no road is in view")
 
     mask = np.zeros((90, 160), np.uint8)
     mask[30:, :80] = 1
@@ -123,9 +128,14 @@ def test_positions_come_with_camera_info_and_go_to_pose_points_and_markers(rig):
     wipe, box, label = markers[0].markers
     assert wipe.action == wipe.DELETEALL and box.lifetime.sec > 0 and label.text == "red 0.80"
 
+    look(scene(((150, 60, 170, 178), 0.8, "blue")))
+    pedestrian = np.frombuffer(clouds[0].data, "<f4").reshape(-1, 3)
+    assert len(pedestrian) and pedestrian[:, 2] == pytest.approx(300 * 1.5 / 88, abs=0.01)
+
     look(scene())
     assert clouds[0].width == 0 and [m.action for m in markers[0].markers] == [wipe.DELETEALL]
-    for not_clear in scene(((150, 20, 170, 40), 0.8)), ordered(scene(), NON_FINITE):
+    no_position = [scene(((150, 20, 170, 40), 0.8, colour)) for colour in ("red", "blue")]
+    for not_clear in *no_position, ordered(scene(), NON_FINITE):
         look(not_clear)
         assert not clouds
 

@@ -192,6 +192,24 @@ def test_exif_rotation_is_applied_as_pillow_does(kind, orientation):
     assert image_size(data) == upright.size
 
 
+@pytest.mark.parametrize("padded", [False, True])
+@pytest.mark.parametrize("encoding", ["yuv422", "rgb8", "mjpeg"])
+def test_jpeg_bytes_in_a_raw_image_give_the_picture_or_an_error(encoding, padded):
+    def claimed(data):
+        return message(encoding, RGB, data=data.ljust(padded * 2 * WIDTH * HEIGHT, b"\0"))
+
+    jpeg = encode_jpeg(RGB)
+    assert error_of(decode_message(claimed(jpeg))) <= 8
+    with pytest.raises(FrameError, match="cut short"):
+        decode_message(claimed(jpeg[:-200]))
+
+
+def test_raw_pixels_that_begin_like_a_jpeg_stay_raw():
+    rgb = RGB.copy()
+    rgb[0, 0] = 0xFF, 0xD8, 0xFF
+    assert error_of(decode_message(message("rgb8", rgb)), rgb) == 0
+
+
 def test_broken_exif_data_does_not_cost_the_picture():
     assert error_of(decode_bytes(saved(RGB, "PNG", exif=b"Exif\0\0nonsense"))) == 0
 

@@ -238,12 +238,34 @@ def test_one_process_at_a_time_writes_a_run(break_off, detect, bag):
         assert "another process" in detect(bag, "--out", RUN, "--resume")[1]
 
 
+def test_a_source_with_a_checkpoint_of_the_first_release_starts_again(break_off, detect, bag):
+    break_off(KeyboardInterrupt())
+    state = RUN / "unfinished/0.state"
+    saved = Checkpoint.load(state)
+    state.write_bytes(struct.pack("<QQ", saved.frames, saved.size_bytes) + pickle.dumps(None))
+    detect(bag, "--out", "unbroken")
+    assert detect(bag, "--out", RUN, "--resume") == (0, "")
+    assert outcome(RUN) == outcome(Path("unbroken"))
+
+
+@pytest.mark.parametrize(("tracked", "events"), [(True, 1), (False, 7)])
+def test_every_box_is_published_but_only_a_confirmed_track_is_an_event(detect, tracked, events):
+    crate = ((40, 100, 80, 140), 0.4)
+    frames = [scene(*[crate] * (n == 1 or n > 7), seed=n) for n in range(14)]
+    bag = write_rosbag2(Path("flicker"), camera(frames))
+    detect(bag, "--out", RUN, "--set", f"tracking.enabled={tracked}")
+    messages = Bag(RUN / "hazards").messages(["/ovood/hazards"])
+    ids = [[hazard.id for hazard in entry.decode().detections] for entry in messages]
+    assert ids == [[], [""]] + [[]] * 6 + [[""]] + [["1" * tracked]] * 5
+    assert read("summary.json")["events"] == events
+
+
 def test_a_checkpoint_cannot_run_code(tmp_path):
     class MakesAFolder:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "made"),)
 
-    (tmp_path / "0.state").write_bytes(struct.pack("<QQ", 5, 5) + pickle.dumps(MakesAFolder()))
+    Checkpoint(5, 5, MakesAFolder()).save(tmp_path / "0.state")
     assert Checkpoint.load(tmp_path / "0.state") == Checkpoint()
     assert not (tmp_path / "made").exists()
 

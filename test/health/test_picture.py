@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 from fakes import scene
+from feeds import no_pictures, noisy, through
 
 from ovood_ros.config.vehicle import HealthConfig
 from ovood_ros.frames import Fault
@@ -18,11 +19,6 @@ STILLS = [
 
 def faults_of(rgb):
     return Health(HealthConfig()).check(rgb, None)
-
-
-def noisy(rgb, sigma):
-    noise = np.random.default_rng(0).standard_normal(rgb.shape[:2], np.float32)[..., None]
-    return (rgb + sigma * noise).round().clip(0, 255).astype(np.uint8)
 
 
 def flat(level):
@@ -57,24 +53,21 @@ def test_a_simulator_s_flat_colours_are_trusted():
     assert faults_of(rgb) == ()
 
 
-@pytest.mark.parametrize(
-    ("elapsed_s", "first_frozen"), [(1 / 30, 15), (0.1, 5), (0.5, 2), (None, 2)]
-)
-def test_a_repeating_picture_is_frozen_after_half_a_second_until_it_changes(
-    elapsed_s, first_frozen
-):
-    health = Health(HealthConfig())
-    faults = [health.check(scene(), elapsed_s) for _ in range(20)]
-    assert faults == [()] * first_frozen + [(Fault.FROZEN,)] * (20 - first_frozen)
-    assert health.check(noisy(scene(), 0.5), elapsed_s) == ()
+@pytest.mark.parametrize("codec", ["none", "H.264, CRF 23"])
+def test_what_no_camera_has_seen_is_named(data, codec):
+    for name, (rgb, fault) in no_pictures(read_image(data / "highway_stills/test1.jpg")).items():
+        if (name, codec) != ("a tear of noise", "H.264, CRF 23"):  # It becomes as mild as gravel.
+            assert faults_of(through(codec, [rgb], 10)[0]) == (fault,), name
 
 
-def test_a_simulator_may_repeat_its_picture():
-    health = Health(HealthConfig(frozen_after_s=0))
-    assert not any(health.check(scene(), 1.0) for _ in range(5))
+def test_a_letterbox_and_a_status_bar_are_no_tear():
+    boxed, barred = scene(size_wh=(640, 480)), scene(size_wh=(640, 480))
+    boxed[:60] = boxed[-60:] = 0
+    barred[-30:] = (0, 0, 200)
+    assert faults_of(boxed) == faults_of(barred) == ()
 
 
-@pytest.mark.parametrize("pattern", STILLS)
+@pytest.mark.parametrize("pattern", [*STILLS, "streets/austin_night/*", "streets/kathmandu/*"])
 def test_no_real_still_is_distrusted(data, pattern):
     faults = {path.name: faults_of(read_image(path)) for path in data.glob(pattern)}
     assert faults

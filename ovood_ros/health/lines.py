@@ -1,0 +1,52 @@
+"""The few rows and columns of a frame that the health checks read.
+
+Reading every pixel would take longer than a GPU needs for the whole detector.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ovood_ros.detections import Pixels
+
+ROWS, COLUMNS = 32, 16
+SAMPLES = 480
+"""Along the frame's long side, so that blur is judged at the scale that a detector sees."""
+NEIGHBOUR_PX = 4
+"""Far enough for the noise of a compressed or demosaiced picture to be independent."""
+CELLS = 60
+"""Along a row. The mean of a cell leaves out the sensor's noise."""
+
+
+@dataclass(frozen=True)
+class Lines:
+    colours: Pixels
+    """(rows, samples, 3), from the top of the frame to its bottom."""
+    rows: Pixels
+    """(rows, samples) of the green channel."""
+    neighbours: Pixels
+    """The same, from `NEIGHBOUR_PX` further along each row, or one sample if that is less."""
+    columns: Pixels
+    """(columns, samples) of the green channel."""
+
+    @classmethod
+    def of(cls, rgb: Pixels) -> Lines:
+        height, width = rgb.shape[:2]
+        step = max(1, round(max(height, width) / SAMPLES))
+        whole, apart = rgb[_spread(height, ROWS)], min(step, NEIGHBOUR_PX)
+        colours, neighbours = whole[:, :-apart:step], whole[:, apart::step, 1]
+        columns = rgb[::step, _spread(width, COLUMNS), 1].T
+        return cls(colours, colours[..., 1].copy(), neighbours, np.ascontiguousarray(columns))
+
+
+def cell_means(rows: Pixels) -> Pixels:
+    """(rows, CELLS)"""
+    return np.asarray(cv2.resize(rows, (CELLS, len(rows)), interpolation=cv2.INTER_AREA))
+
+
+def _spread(length: int, count: int) -> list[int]:
+    count = min(count, length)
+    return [(2 * line + 1) * length // (2 * count) for line in range(count)]

@@ -1,0 +1,113 @@
+"""Faults that a single frame shows."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ovood_ros.detections import Floats, Pixels
+from ovood_ros.frames import Fault
+from ovood_ros.health.lines import Lines, cell_means
+
+BLACK_LEVEL = 24
+"""Above the 16 of video black, and of 12 bits taken for 16."""
+MIN_CONTRAST = 12
+MAX_TEXT = 0.08
+"""The share of a black or blank picture that a clock or a message such as "NO SIGNAL" may cover."""
+MIN_CORRELATION = 0.3
+"""Of pixels that are neighbours, in a picture or in one row. Real frames have 0.65 or more."""
+NOISY_ROW_LEVELS = 60
+"""The standard deviation in a row of noise. Sunlit gravel reaches 49, and random bytes have 74."""
+FLAT_LEVELS = 3
+"""What is flat stays within this many levels, even after compression."""
+MAX_FILLED = 0.09
+"""The share of the rows that may be one flat colour of missing data, as a status bar is."""
+MAX_MASKED = 0.3
+"""The same for black and white, which also come from letterboxing, a masked bonnet or glare."""
+MAX_GARBLED = 0.15
+"""The share of the rows that may be a copy of the row above, or be noise."""
+MIN_SHARPNESS = 0.2
+"""Of an edge over one sample against four. A step has 1, real frames from 0.35, blur towards 0."""
+MAX_NOISE = 25
+"""Fine detail beyond this is texture, not the sensor's noise."""
+
+
+def no_picture(lines: Lines) -> Fault | None:
+    """Why the frame is no camera's picture of a scene, if it is none."""
+    cells = np.sort(cell_means(lines.rows), axis=None)
+    text = int(MAX_TEXT * len(cells))
+    if cells[-1 - text] < BLACK_LEVEL and lines.colours.mean() < 2 * BLACK_LEVEL:
+        return Fault.BLACK
+    # The narrowest range of levels that holds all cells but those of some text.
+    if (cells[-1 - text :] - cells[: text + 1]).min() < MIN_CONTRAST:
+        return Fault.BLANK
+    noisy_rows, all_noise = _noise(lines)
+    if all_noise:
+        return Fault.NOISE
+    repeated = _repeated_rows(lines)
+    if repeated[: len(repeated) // 2].mean() > 0.5:
+        return Fault.TEST_PATTERN
+    # Above this, a pole against a white sky repeats from row to row too.
+    below_sky = slice(len(lines.rows) // 3, None)
+    garbled = max(repeated[below_sky].sum(), noisy_rows.sum()) > MAX_GARBLED * len(lines.rows)
+    if garbled or _is_filled(lines, below_sky):
+        return Fault.TORN
+    return None
+
+
+def _noise(lines: Lines) -> tuple[NDArray[np.bool_], bool]:
+    """Which rows are strong noise, and whether the picture as a whole is mostly noise."""
+    rows = lines.rows.astype(np.float32)
+    variances, means = rows.var(axis=1), rows.mean(axis=1)
+    noise = np.square(rows - lines.neighbours).mean(axis=1) / 2
+    noisy_rows = (noise > (1 - MIN_CORRELATION) * variances) & (variances > NOISY_ROW_LEVELS**2)
+    return noisy_rows, noise.mean() > (1 - MIN_CORRELATION) * (variances.mean() + means.var())
+
+
+def _repeated_rows(lines: Lines) -> NDArray[np.bool_]:
+    """Rows with contrast that equal the one above, as in colour bars or a decoder's streaks."""
+    rows = lines.rows
+    same = (cv2.absdiff(rows[1:], rows[:-1]) <= FLAT_LEVELS).mean(axis=1) > 0.97
+    return np.asarray(same & (rows[1:].std(axis=1) > MIN_CONTRAST))
+
+
+def _is_filled(lines: Lines, part: slice) -> bool:
+    """Whether rows of this part have the colour that missing data decodes to.
+
+    Zeros in YUV are green, stale memory has any colour, and a JPEG decoder fills in mid grey.
+    Other greys pass, as a simulator's plain road has them.
+    """
+    count = len(lines.rows)
+    flat = lines.colours[part][np.ptp(lines.rows[part], axis=1) <= FLAT_LEVELS, 0]
+    low, high = flat.min(axis=1), flat.max(axis=1)
+    masked = np.count_nonzero((high <= BLACK_LEVEL) | (low >= 255 - FLAT_LEVELS))
+    mid_grey = (low >= 128 - FLAT_LEVELS) & (high <= 128 + FLAT_LEVELS)
+    filled = np.count_nonzero(mid_grey | (high - low > BLACK_LEVEL))
+    return bool(filled > MAX_FILLED * count or masked > MAX_MASKED * count)
+
+
+def is_smeared(lines: Lines) -> bool:
+    return _is_soft(lines.rows[::2]) or _is_soft(lines.columns)
+
+
+def _is_soft(samples: Pixels) -> bool:
+    """Whether the sharpest edge of the usual line is spread over several samples."""
+    if samples.shape[1] <= 8:
+        return False
+    lines = samples.astype(np.int16)
+    twice = lines + lines
+    fine, coarse = (np.abs(lines[:, 2 * d :] + lines[:, : -2 * d] - twice[:, d:-d]) for d in (1, 4))
+    noise = min(3 * fine.sum(axis=1, dtype=np.int32).min() / fine.shape[1], MAX_NOISE)
+    sharpest = fine.max(axis=1).sum() - noise * len(lines)
+    return bool(sharpest < MIN_SHARPNESS * coarse.max(axis=1).sum())
+
+
+def featureless(rgb: Pixels, boxes_xyxy: Floats) -> NDArray[np.bool_]:
+    """Which boxes hold nothing that differs from the rest of them, or from what is around them."""
+    margins = (boxes_xyxy[:, 2:] - boxes_xyxy[:, :2]) / 4 + 1
+    around = np.hstack([boxes_xyxy[:, :2] - margins, boxes_xyxy[:, 2:] + margins])
+    contrasts = []
+    for x1, y1, x2, y2 in np.clip(around, 0, np.subtract(rgb.shape[1::-1] * 2, 1)).astype(int):
+        crop = rgb[y1 : y2 + 1 : (y2 - y1) // 32 + 1, x1 : x2 + 1 : (x2 - x1) // 32 + 1]
+        cells = cv2.resize(crop, (4, 4), interpolation=cv2.INTER_AREA)
+        contrasts.append(np.ptp(cells, axis=(0, 1)).max())
+    return np.array(contrasts) < MIN_CONTRAST
