@@ -36,7 +36,7 @@ def main(paths):
             for codec in CODECS:
                 health = Health(HealthConfig())
                 faults = [health.check(f, 1 / rate_hz) for f in through(codec, frames, rate_hz)]
-                verdicts[codec][kind] += [Fault.FROZEN in found for found in faults[rate_hz:]]
+                verdicts[codec][kind] += [Fault.FROZEN in found for found in faults[-rate_hz:]]
     for codec, kinds in verdicts.items():
         print(codec, "|", " | ".join(f"{kind}: {np.mean(v):.1%}" for kind, v in kinds.items()))
 

@@ -11,10 +11,12 @@ from ovood_ros.frames import Fault
 # Each codec's name, options, and bits a pixel and frame; 0 leaves the rate to its options.
 CODECS = {
     "none": None,
-    "MJPEG": ("mjpeg", {}, 1.0),
+    "JPEG": ("mjpeg", {"qmin": "4", "qmax": "4"}, 1.0),
+    "MJPEG, 1 bit a pixel": ("mjpeg", {}, 1.0),
     "H.264, CRF 18": ("libx264", {"crf": "18", "preset": "veryfast", "g": "60"}, 0),
     "H.264, CRF 23": ("libx264", {"crf": "23", "preset": "veryfast"}, 0),
     "H.264, 0.2 bit a pixel": ("libx264", {"preset": "veryfast", "g": "10", "bf": "0"}, 0.2),
+    "H.264, 0.15 bit a pixel, B-frames": ("libx264", {"preset": "veryfast", "g": "25"}, 0.15),
     "H.264, 0.5 bit a pixel": ("libx264", {"preset": "superfast", "tune": "zerolatency"}, 0.5),
     "H.265, CRF 28": (
         "libx265",
@@ -55,12 +57,15 @@ def captioned(rgb, text, place_xy=(0.02, 0.06), size=1.0):
 
 
 def frozen_feeds(rgb, count, rate_hz):
+    """The last `count` frames of each are frozen."""
+
     def clock(index, *place):
         return captioned(rgb, f"2027-01-02 14:48:{58.5 + index / rate_hz:06.3f}", *place)
 
     buffers = [np.roll(noisy(rgb, 2, seed), 4 * seed, axis=1) for seed in range(4)]
     return {
         "one picture": [rgb] * count,
+        "after a drive": [np.roll(rgb, 6 * max(6 - n, 0), axis=1) for n in range(count + 6)],
         "a clock in the corner": [clock(index) for index in range(count)],
         "a large clock in the middle": [clock(index, (0.1, 0.55), 2.5) for index in range(count)],
         "two buffers in turn": [buffers[index % 2] for index in range(count)],

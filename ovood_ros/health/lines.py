@@ -6,9 +6,11 @@ Reading every pixel would take longer than a GPU needs for the whole detector.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ovood_ros.detections import Pixels
 
@@ -42,7 +44,7 @@ class Lines:
         return cls(colours, colours[..., 1].copy(), neighbours, np.ascontiguousarray(columns))
 
 
-def cell_means(rows: Pixels) -> Pixels:
+def cell_means(rows: NDArray[Any]) -> NDArray[Any]:
     """(rows, CELLS)"""
     return np.asarray(cv2.resize(rows, (CELLS, len(rows)), interpolation=cv2.INTER_AREA))
 

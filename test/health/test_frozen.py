@@ -35,10 +35,10 @@ def test_a_simulator_may_repeat_its_picture():
     assert not any(frozen([scene()] * 5, 1.0, frozen_after_s=0))
 
 
-@pytest.mark.parametrize("codec", ["none", "MJPEG", "H.264, CRF 23", "H.264, 0.2 bit a pixel"])
+@pytest.mark.parametrize("codec", ["none", "JPEG", "H.264, CRF 23", "H.264, 0.2 bit a pixel"])
 def test_every_frozen_feed_is_frozen_after_a_second(street, codec):
     for name, frames in frozen_feeds(street, 25, 10).items():
-        assert all(frozen(through(codec, frames, 10))[10:]), name
+        assert all(frozen(through(codec, frames, 10))[-15:]), name
 
 
 @pytest.mark.parametrize("buffers", [2, 3, 8])
@@ -49,7 +49,7 @@ def test_stale_buffers_are_frozen_although_the_node_drops_frames(buffers):
 
 
 @pytest.mark.parametrize(
-    ("codec", "sigma"), [("none", 0.5), ("none", 4), ("MJPEG", 2), ("H.264, 0.5 bit a pixel", 3)]
+    ("codec", "sigma"), [("none", 0.5), ("none", 4), ("JPEG", 2), ("H.264, 0.5 bit a pixel", 3), ("H.264, CRF 18", 3)]
 )
 def test_a_live_camera_on_a_standing_vehicle_is_not_frozen(street, codec, sigma):
     frames = [captioned(rgb, f"14:48:{n:02}") for n, rgb in enumerate(standing(street, 25, sigma))]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from ovood_ros.boxes import iou
+from ovood_ros.detections import NO_TRACK
 from ovood_ros.frames import Frame
 
 pytestmark = [pytest.mark.accept, pytest.mark.weights]
@@ -39,13 +40,17 @@ def test_the_dog_keeps_one_id(data, default_pipeline):
         edges = np.transpose(list(DOG_XYXY.values()))
         dog = np.array([[np.interp(index, list(DOG_XYXY), edge) for edge in edges]])
         on_dog.update(found.track_ids[iou(found.boxes_xyxy, dog)[:, 0] > 0.2].tolist())
-    others = len({track for found in hazards for track in found.track_ids}) - 1
+    print(f"the dog is published in {on_dog.total()} frames")
+    del on_dog[NO_TRACK]
+    others = len({track for found in hazards for track in found.track_ids} - {NO_TRACK}) - 1
     print(f"the dog: one id in {max(on_dog.values())} frames; {others} other tracks")
     assert max(on_dog.values()) >= 30
     assert others <= 3
 
 
-def test_a_clear_highway_has_no_track(data, default_pipeline):
+def test_the_debris_on_the_highway_s_shoulder_is_reported(data, default_pipeline):
     hazards = hazards_of(default_pipeline, data / "videos/highway.mp4")
-    assert len(hazards) == 221
-    assert [found.boxes_xyxy for found in hazards if len(found)] == []
+    for index, found in enumerate(hazards):
+        if len(found):
+            print(index, found.boxes_xyxy.round(), found.scores, found.track_ids)
+    assert 0
