@@ -15,9 +15,14 @@ from ovood_ros.tracking.ground import Calibration
 from ovood_ros.wire.images import decode_message
 
 ON_A_VEHICLE = {"mount.height_m": 1.5, "ignore": ["0,0.9 1,0.9 1,1 0,1"]}
+NEAREST = cv2.INTER_NEAREST
 RANDOM = np.random.default_rng(0)
-# More pictures than a processor's cache holds, as from a camera.
-PICTURES = [RANDOM.integers(0, 255, (1080, 1920, 3), np.uint8) for _ in range(16)]
+# More pictures than a processor's cache holds or the freeze detector remembers; all are healthy.
+PICTURES = [
+    cv2.resize(RANDOM.integers(0, 240, (54, 96, 3), np.uint8), (1920, 1080), interpolation=NEAREST)
+    + RANDOM.integers(0, 9, (1080, 1920, 1), np.uint8)
+    for _ in range(40)
+]
 
 
 def median_ms(calls):
@@ -53,7 +58,7 @@ def decode_ms(encoding, bytes_a_pixel):
     size = {"width": 1920, "height": 1080, "step": 1920 * int(bytes_a_pixel), "is_bigendian": 0}
     length = int(1920 * 1080 * bytes_a_pixel)
     images = [SimpleNamespace(encoding=encoding, data=p.ravel()[:length], **size) for p in PICTURES]
-    return median_ms(partial(decode_message, image) for image in images * 5)
+    return median_ms(partial(decode_message, image) for image in images * 2)
 
 
 if __name__ == "__main__":

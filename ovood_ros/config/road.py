@@ -13,7 +13,7 @@ class RoadConfig(Section):
     source: RoadSource = "learned"
     """`learned`: the learned prompt's estimate. `polygon`: `road.polygon`. `prompt`: the
     detector's best box for `road.prompt`, as in the paper. `mask`: `road.mask_file`, or masks from
-    `road.mask_topic`. `none`: no road filter."""
+    `road.mask_topic`. `none`: no road filter, and a frame is trusted without a road in view."""
     polygon: Polygon = ""
     """The road as `x,y x,y x,y`, in shares of the frame's width and height."""
     prompt: str = Field("road", min_length=1)

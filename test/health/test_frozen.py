@@ -49,7 +49,8 @@ def test_stale_buffers_are_frozen_although_the_node_drops_frames(buffers):
 
 
 @pytest.mark.parametrize(
-    ("codec", "sigma"), [("none", 0.5), ("none", 4), ("JPEG", 2), ("H.264, 0.5 bit a pixel", 3), ("H.264, CRF 18", 3)]
+    ("codec", "sigma"),
+    [("none", 0.5), ("none", 4), ("JPEG", 2), ("H.264, 0.5 bit a pixel", 3), ("H.264, CRF 18", 3)],
 )
 def test_a_live_camera_on_a_standing_vehicle_is_not_frozen(street, codec, sigma):
     frames = [captioned(rgb, f"14:48:{n:02}") for n, rgb in enumerate(standing(street, 25, sigma))]

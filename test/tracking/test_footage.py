@@ -22,6 +22,8 @@ DOG_XYXY = {  # Model-labelled key frames; the dog moves evenly between them.
     47: (1496, 677, 1708, 913),
     50: (1815, 767, 1918, 1028),
 }
+DEBRIS_FRAMES = range(190, 200)
+"""Model-labelled: a clump passes on the right shoulder."""
 
 
 def hazards_of(pipeline, path):
@@ -50,7 +52,8 @@ def test_the_dog_keeps_one_id(data, default_pipeline):
 
 def test_the_debris_on_the_highway_s_shoulder_is_reported(data, default_pipeline):
     hazards = hazards_of(default_pipeline, data / "videos/highway.mp4")
-    for index, found in enumerate(hazards):
-        if len(found):
-            print(index, found.boxes_xyxy.round(), found.scores, found.track_ids)
-    assert 0
+    seen = [index for index, found in enumerate(hazards) if len(found)]
+    print(f"hazards in frames {seen} of {len(hazards)}")
+    assert len(set(seen) & set(DEBRIS_FRAMES)) >= 3
+    for index in set(seen) & set(DEBRIS_FRAMES):
+        assert (hazards[index].boxes_xyxy[:, :2] > (700, 350)).all()
