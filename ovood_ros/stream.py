@@ -72,7 +72,7 @@ class Stream:
         """Forget the frames so far."""
         self.far_road_xy: tuple[float, float] | None = None
         """Where the zoomed view goes next, in shares of the frame."""
-        self._health = Health(self._health_config)
+        self._health = Health(self._health_config, self._ignored)
         self._hazards.forget()
         self._users.forget()
         self._stamp_ns: int | None = None

@@ -1,4 +1,4 @@
-"""Blind pictures, and frozen and live feeds. The road classifier was fitted on other generators."""
+"""Blind pictures, and frozen and live feeds. The road classifier's fit uses other code."""
 
 import io
 
@@ -17,6 +17,7 @@ CODECS = {
     "H.264, CRF 23": ("libx264", {"crf": "23", "preset": "veryfast"}, 0),
     "H.264, 0.2 bit a pixel": ("libx264", {"preset": "veryfast", "g": "10", "bf": "0"}, 0.2),
     "H.264, 0.15 bit a pixel, B-frames": ("libx264", {"preset": "veryfast", "g": "25"}, 0.15),
+    "H.264, key frames only, 0.9 bit a pixel": ("libx264", {"preset": "veryfast", "g": "1"}, 0.9),
     "H.264, 0.5 bit a pixel": ("libx264", {"preset": "superfast", "tune": "zerolatency"}, 0.5),
     "H.265, CRF 28": (
         "libx265",
@@ -62,12 +63,22 @@ def frozen_feeds(rgb, count, rate_hz):
     def clock(index, *place):
         return captioned(rgb, f"2027-01-02 14:48:{58.5 + index / rate_hz:06.3f}", *place)
 
+    def barred(index):
+        picture, left = rgb.copy(), 7 * index % rgb.shape[1]
+        picture[:, left : left + rgb.shape[1] // 100] = 255
+        return picture
+
+    sky = len(rgb) // 3
     buffers = [np.roll(noisy(rgb, 2, seed), 4 * seed, axis=1) for seed in range(4)]
     return {
         "one picture": [rgb] * count,
         "after a drive": [np.roll(rgb, 6 * max(6 - n, 0), axis=1) for n in range(count + 6)],
         "a clock in the corner": [clock(index) for index in range(count)],
         "a large clock in the middle": [clock(index, (0.1, 0.55), 2.5) for index in range(count)],
+        "a sweeping bar": [barred(index) for index in range(count)],
+        "only the sky updates": [
+            np.vstack([np.roll(rgb[:sky], 8 * index, axis=1), rgb[sky:]]) for index in range(count)
+        ],
         "two buffers in turn": [buffers[index % 2] for index in range(count)],
         "four buffers in turn": [buffers[index % 4] for index in range(count)],
     }
@@ -89,6 +100,7 @@ def no_pictures(street):
     height, width = street.shape[:2]
     plain = lambda *colour: np.full_like(street, colour)  # noqa: E731
     snow = np.random.default_rng(0).integers(0, 256, street.shape, np.uint8)
+    bands = plain(40) + (np.arange(height) // 32 * 37 % 70).astype(np.uint8)[:, None, None]
     bars = 191 * np.uint8([[[c >> 1 & 1, c >> 2 & 1, c & 1] for c in range(7, 0, -1)]])
     bars = cv2.resize(bars, (width, height), interpolation=cv2.INTER_NEAREST)
     return {
@@ -101,6 +113,7 @@ def no_pictures(street):
         "a grey tear": (_lower_part(street, 0.3, 128), Fault.TORN),
         "a black tear": (_lower_part(street, 0.45, 0), Fault.TORN),
         "a tear in streaks": (_lower_part(street, 0.4, street[int(0.6 * height)]), Fault.TORN),
+        "a tear in bands": (_lower_part(street, 0.5, bands), Fault.TORN),
         "a tear of noise": (_lower_part(street, 0.25, snow), Fault.TORN),
     }
 
@@ -119,6 +132,7 @@ def no_roads(street):
         "plaster": plaster,
         "bricks": noisy(bricks, 2),
         "sky and trees": street[: height // 2].copy(),
+        "colour planes read as pixels": street.transpose(2, 0, 1).reshape(street.shape).copy(),
         "upside down": street[::-1, ::-1].copy(),
         "on its side": np.rot90(street).copy(),
     }

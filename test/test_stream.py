@@ -99,6 +99,13 @@ def test_the_bonnet_is_ignored_but_not_what_stands_in_front_of_it():
     assert users.boxes_xyxy.tolist() == [list(BOX)]
 
 
+def test_a_large_masked_bonnet_is_a_tear_unless_it_is_ignored():
+    rgb = scene()
+    rgb[110:] = 0
+    assert blob_pipeline()(rgb).faults == (Fault.TORN,)
+    assert blob_pipeline({"ignore": ["0,0.6 1,0.6 1,1 0,1"]})(rgb).trusted
+
+
 def test_a_road_user_has_a_track_of_its_own():
     stream = Stream(blob_config(TRACKED))
     follow(stream, users=[BOX])

@@ -127,7 +127,7 @@ def garbled(street: Pixels, random: Generator) -> Pixels:
     height, width = street.shape[:2]
     kind = random.integers(3)
     if kind == 0:
-        stride = 3 * width + random.choice([-1, 1]) * random.integers(9, 400)
+        stride = 3 * width + random.choice([-1, 1]) * int(2 ** random.uniform(1.6, 8.6))
         starts = stride * np.arange(height)[:, None]
         return _pixels(
             street.take(starts + np.arange(3 * width), mode="wrap").reshape(street.shape)
@@ -142,6 +142,23 @@ def garbled(street: Pixels, random: Generator) -> Pixels:
     return _pixels(cv2.cvtColor(pairs, cv2.COLOR_YUV2RGB_UYVY))
 
 
+def misread(street: Pixels, random: Generator) -> Pixels:
+    """The street can be made out, but not where it is: a wrong layout, or lost synchronisation."""
+    height, width = street.shape[:2]
+    kind = random.integers(4)
+    if kind == 0:
+        return _pixels(street.transpose(2, 0, 1).reshape(street.shape))
+    if kind == 1:
+        return _pixels(np.roll(street, int(random.uniform(0.35, 0.65) * height), axis=0))
+    if kind == 2:
+        yuyv = cv2.cvtColor(street, cv2.COLOR_RGB2YUV_YUY2)
+        return _pixels(cv2.cvtColor(yuyv, cv2.COLOR_YUV2RGB_UYVY))
+    bands = _pixels([[_colour(random)] for _ in range(random.integers(3, 20))])
+    first = int(random.uniform(0.2, 0.55) * height)
+    filling = cv2.resize(bands, (width, height - first), interpolation=cv2.INTER_NEAREST)
+    return _pixels(np.vstack([street[:first], filling]))
+
+
 def turned_over(street: Pixels, random: Generator) -> Pixels:
     height, width = street.shape[:2]
     turned = np.rot90(street, random.choice([1, 2, 2, 3]))
@@ -152,7 +169,7 @@ def turned_over(street: Pixels, random: Generator) -> Pixels:
 
 BLIND: dict[str, Callable[[Pixels, Generator], Pixels]] = {
     kind.__name__: kind
-    for kind in (screen, card, noise, wall, above_the_road, covered, garbled, turned_over)
+    for kind in (screen, card, noise, wall, above_the_road, covered, garbled, misread, turned_over)
 }
 
 
@@ -167,8 +184,9 @@ def through_another_camera(street: Pixels, random: Generator) -> Pixels:
     if random.random() < 0.3:
         bonnet = y > random.uniform(0.8, 0.95) + random.uniform(0, 0.15) * x**2
         rgb = np.where(bonnet[..., None], wall(street, random) >> int(random.integers(3)), rgb)
-    if random.random() < 0.1:
-        rgb[x**2 + (2 * y - 1) ** 2 * 0.6 > random.uniform(0.8, 1.3)] = 0
+    if random.random() < 0.15:
+        radius = random.uniform(1, 1.9)  # In halves of the short side.
+        rgb[np.hypot(x * width, (2 * y - 1) * height) > radius * min(width, height)] = 0
     if random.random() < 0.08:
         rgb[: height // 9] = rgb[-height // 9 :] = 0
     if random.random() < 0.25:

@@ -14,7 +14,7 @@ from ovood_ros.stream import Stream
 
 _HEAD = struct.Struct("<8sQQ")
 _LAYOUT = b"state 2\n"
-"""Change it with what a stream holds: a source with another checkpoint then starts again."""
+"""Raise the number when a stream's fields change. An older checkpoint is then not loaded."""
 _STATE_PACKAGES = (
     "stream",
     "tracking",

@@ -3,7 +3,8 @@
 A frozen picture need not repeat exactly: a clock may run on it, an encoder goes on refining it, and
 a driver may hand out a few stale buffers in turn. What it lacks is motion and fresh sensor noise.
 A pixel that noise has pushed up comes down again in the next frame, whereas an encoder's
-refinements stay, and come in bursts.
+refinements stay, and come in bursts. The *reversal* measures this: the share of the pixels that
+undo their last change, less the share that continue it.
 
 The limits on noise are those at which no generated frozen feed passed, and most live ones did.
 `benchmarks/frozen.py` measures them on other pictures.
@@ -21,31 +22,51 @@ from ovood_ros.health.lines import cell_means
 
 HISTORY = 32
 """Frames that a new one is compared with. It is the most buffers that a V4L2 driver holds."""
-MOVED_LEVELS, SURELY_MOVED_LEVELS = 10, 24
-"""A cell whose mean changes by this much shows motion, or the digits of a clock."""
-MAX_OVERLAY = 0.22
-"""The share of the rows that a clock and other running text may cover."""
-RAW_NOISE_REVERSAL, RAW_NOISE_FRAMES = 0.28, 3
-"""Noise that no codec has smoothed reaches a third. A key frame can too, but not thrice running."""
-MIN_EVENNESS = 0.8
-"""The change in the smoother half of the picture, over that in all of it. Noise has about 1."""
-REFINING_REVERSAL, REFINING_REVERSAL_PER_CHANGE = 0.02, 0.05
-"""An encoder that refines a frozen picture stays under the first, plus the second times the share
-of the pixels that changed."""
-MIN_LIVE_SHARE, THAWING_SHARE = 0.5, 0.7
-"""Of the recent frames, that must show noise or motion to keep a feed live, or to end a freeze."""
-EARLY_SHARE, FULL_VERDICT = 0.15, 1.75
-"""The first is enough until the second times `frozen_after_s`, as few frames are poor evidence."""
-BLENDED_REVERSAL, MIN_BLENDED_SHARE = -0.002, 0.2
-"""B-frames blend their neighbours, so in this share of the frames pixels keep their course."""
-MIN_CHANGED, MIN_STEADINESS = 0.003, 0.2
-"""A steady stream changes this share of its pixels in every frame, and this share of its most."""
-MAX_REFINED = 0.3
-"""No encoder went on refining this share of the pixels in every frame for a second."""
+
+# Motion. A clock, a spinner or a progress bar moves too, but is either flat or thin.
+MOVED_LEVELS = 10
+"""A cell whose mean changes by more than this has moved."""
+SURELY_MOVED_LEVELS = 24
+"""No encoder changes many cells of a frozen picture by this much."""
+MIN_MOVED_ROWS = 0.3
+"""The share of the rows that must have a cell that moved."""
+PIXEL_LEVELS = 4
+MIN_MOVED_PIXELS = 0.05
+"""The share of the pixels that must also change by more than `PIXEL_LEVELS`."""
+
+# Noise, measured by the reversal that the module's docstring describes.
+RAW_NOISE_REVERSAL = 0.28
+"""Noise that no codec has smoothed has a reversal of a third."""
+RAW_NOISE_FRAMES = 3
+"""A key frame can reach that too, but not this many frames in a row."""
+MIN_SMOOTH_CHANGE = 0.8
+"""The mean change in the smoother half of the picture, over that in all of it. Noise has 1."""
+ENCODER_REVERSAL = 0.02
+ENCODER_REVERSAL_PER_CHANGE = 0.05
+"""An encoder's own reversal stays under the constant above, plus this times the changed share."""
+B_FRAME_REVERSAL = -0.002
+"""A B-frame blends two noisy neighbours, so its pixels keep their course."""
+
+# The verdict, over the frames of twice `frozen_after_s`.
+MIN_LIVE_SHARE = 0.5
+"""The share of the frames that must show motion or noise."""
+MIN_LIVE_SHARE_TO_RECOVER = 0.7
+MIN_LIVE_SHARE_EARLY = 0.15
+"""Enough while the frames are still too few to be good evidence."""
+EARLY_FACTOR = 1.75
+"""They are too few until this multiple of `frozen_after_s`."""
+MIN_STEADY_CHANGE = 0.003
+"""A steady stream changes at least this share of its pixels in every frame."""
+MIN_STEADY_RATIO = 0.25
+"""Its quietest frame changes at least this share of what its busiest one does."""
+MIN_B_FRAME_SHARE = 0.2
+"""A steady stream is live if this share of its frames look like noisy B-frames."""
+MAX_ENCODER_CHANGE = 0.3
+"""It is also live if every frame changes more than this share of the pixels."""
 
 
 @dataclass(frozen=True)
-class _Seen:
+class _PastFrame:
     rows: Pixels
     cells: Pixels
     signs: NDArray[np.int8]
@@ -55,26 +76,27 @@ class _Seen:
 
 @dataclass(frozen=True)
 class _Change:
-    """From one frame to the next, leaving out the rows of a clock."""
+    """From one frame to the next, leaving out the cells that moved."""
 
     at_s: float
     moved: bool = False
+    stale: bool = False
+    """The frame is an exact copy of one before the last, which no live camera delivers."""
     changed: float = 0.0
     """The share of the pixels."""
     reversal: float = 0.0
-    """The share of the pixels that undo their last change, less the share that continue it."""
 
     @property
-    def shows_life(self) -> bool:
+    def has_motion_or_noise(self) -> bool:
         """An encoder's key frame can look like this too, so it takes many frames to convince."""
-        refining = REFINING_REVERSAL + REFINING_REVERSAL_PER_CHANGE * self.changed
+        refining = ENCODER_REVERSAL + ENCODER_REVERSAL_PER_CHANGE * self.changed
         return self.moved or self.reversal > refining
 
 
 class FreezeDetector:
     def __init__(self, after_s: float) -> None:
         self._after_s = after_s
-        self._history: deque[_Seen] = deque(maxlen=HISTORY)
+        self._history: deque[_PastFrame] = deque(maxlen=HISTORY)
         self._changes: deque[_Change] = deque()
         """The recent ones since the last sure sign of life."""
         self._now_s = self._alive_at_s = 0.0
@@ -101,15 +123,21 @@ class FreezeDetector:
 
     def _is_live(self) -> bool:
         changes = self._changes
-        early = self._now_s - self._alive_at_s < FULL_VERDICT * self._after_s
-        needed = THAWING_SHARE if self._frozen else EARLY_SHARE if early else MIN_LIVE_SHARE
-        if sum(change.shows_life for change in changes) >= needed * len(changes):
+        if any(change.stale for change in changes):
+            return False
+        early = self._now_s - self._alive_at_s < EARLY_FACTOR * self._after_s
+        needed = MIN_LIVE_SHARE_EARLY if early else MIN_LIVE_SHARE
+        if self._frozen:
+            needed = MIN_LIVE_SHARE_TO_RECOVER
+        if sum(change.has_motion_or_noise for change in changes) >= needed * len(changes):
             return True
         # Where B-frames hide the noise, it still makes the picture change at a steady rate.
         shares = [change.changed for change in changes]
-        steady = min(shares) > max(MIN_CHANGED, MIN_STEADINESS * max(shares))
-        blended = sum(change.reversal < BLENDED_REVERSAL for change in changes)
-        return steady and (blended >= MIN_BLENDED_SHARE * len(changes) or min(shares) > MAX_REFINED)
+        steady = min(shares) > max(MIN_STEADY_CHANGE, MIN_STEADY_RATIO * max(shares))
+        blended = sum(change.reversal < B_FRAME_REVERSAL for change in changes)
+        return steady and (
+            blended >= MIN_B_FRAME_SHARE * len(changes) or min(shares) > MAX_ENCODER_CHANGE
+        )
 
     def _compare(self, rows: Pixels) -> _Change | None:
         """Remembers the frame, and compares it with the earlier one that it resembles.
@@ -118,19 +146,25 @@ class FreezeDetector:
         """
         cells = cell_means(rows)
         if not self._history:
-            self._history.append(_Seen(rows, cells, np.zeros(rows.shape, np.int8), self._now_s))
+            self._history.append(
+                _PastFrame(rows, cells, np.zeros(rows.shape, np.int8), self._now_s)
+            )
             return None
         lag = self._lag(rows)
         match = self._history[-lag]
-        in_turn, self._last_lag = lag == self._last_lag > 1, lag
+        cycling, self._last_lag = lag == self._last_lag > 1, lag
         signs = (rows > match.rows).view(np.int8) - (rows < match.rows).view(np.int8)
         # An exact repeat passes its signs on, so that the noise of the next new frame is noticed.
-        self._history.append(_Seen(rows, cells, signs if signs.any() else match.signs, self._now_s))
+        self._history.append(
+            _PastFrame(rows, cells, signs if signs.any() else match.signs, self._now_s)
+        )
 
-        motion = cv2.absdiff(cells, match.cells).max(axis=1)
-        if np.mean(motion > SURELY_MOVED_LEVELS) > MAX_OVERLAY:
+        motion = cv2.absdiff(cells, match.cells)
+        broad = np.mean(cv2.absdiff(rows, match.rows) > PIXEL_LEVELS) > MIN_MOVED_PIXELS
+        if broad and np.mean(motion.max(axis=1) > SURELY_MOVED_LEVELS) > MIN_MOVED_ROWS:
             return None
-        calm = np.convolve(motion > MOVED_LEVELS, [1, 1, 1], "same") == 0
+        near_motion = cv2.dilate((motion > MOVED_LEVELS).view(np.uint8), np.ones((3, 5), np.uint8))
+        calm = cv2.resize(near_motion, rows.shape[::-1], interpolation=cv2.INTER_NEAREST) == 0
         size = max(signs[calm].size, 1)
         reversal = -int((signs * match.signs)[calm].sum(dtype=np.int32)) / size
         if signs.any():
@@ -138,13 +172,14 @@ class FreezeDetector:
             self._noisy_frames = self._noisy_frames + 1 if raw else 0
             if self._noisy_frames >= RAW_NOISE_FRAMES:
                 return None
-        if in_turn:  # Nothing has been new since the buffer was first seen.
+        if cycling:  # Nothing has been new since the buffer was first seen.
             self._alive_at_s = min(self._alive_at_s, match.at_s)
-            return _Change(self._now_s)
-        moved = bool(np.mean(motion > MOVED_LEVELS) > MAX_OVERLAY)
+            return _Change(self._now_s, stale=not signs.any())
+        moved = bool(broad and np.mean(motion.max(axis=1) > MOVED_LEVELS) > MIN_MOVED_ROWS)
         if lag > 1:
-            return _Change(self._now_s, moved)
-        return _Change(self._now_s, moved, np.count_nonzero(signs[calm]) / size, reversal)
+            return _Change(self._now_s, moved, stale=not signs.any())
+        changed = np.count_nonzero(signs[calm]) / size
+        return _Change(self._now_s, moved, changed=changed, reversal=reversal)
 
     def _lag(self, rows: Pixels) -> int:
         """How many frames back the latest one is that is about as similar as any."""
@@ -161,4 +196,4 @@ def _is_even(rows: Pixels, earlier: Pixels) -> bool:
     change = cell_means(cv2.absdiff(rows, earlier).astype(np.float32))
     detail = cell_means(cv2.absdiff(rows[:, 1:], rows[:, :-1]).astype(np.float32))
     smooth = detail <= np.median(detail)
-    return bool(change[smooth].mean() > MIN_EVENNESS * change.mean())
+    return bool(change[smooth].mean() > MIN_SMOOTH_CHANGE * change.mean())

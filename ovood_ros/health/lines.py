@@ -33,15 +33,27 @@ class Lines:
     """The same, from `NEIGHBOUR_PX` further along each row, or one sample if that is less."""
     columns: Pixels
     """(columns, samples) of the green channel."""
+    ignored: NDArray[np.bool_]
+    """(rows,) the row lies mostly in an ignore polygon, such as a masked bonnet."""
+
+    @property
+    def below_sky(self) -> slice:
+        """The rows of the frame's lower two thirds."""
+        return slice(len(self.rows) // 3, None)
 
     @classmethod
-    def of(cls, rgb: Pixels) -> Lines:
+    def of(cls, rgb: Pixels, ignored_rows: NDArray[np.bool_] | None = None) -> Lines:
+        """`ignored_rows` spans the frame's height, at any resolution."""
         height, width = rgb.shape[:2]
         step = max(1, round(max(height, width) / SAMPLES))
         whole, apart = rgb[_spread(height, ROWS)], min(step, NEIGHBOUR_PX)
         colours, neighbours = whole[:, :-apart:step], whole[:, apart::step, 1]
         columns = rgb[::step, _spread(width, COLUMNS), 1].T
-        return cls(colours, colours[..., 1].copy(), neighbours, np.ascontiguousarray(columns))
+        ignored = np.zeros(len(whole), bool)
+        if ignored_rows is not None:
+            ignored = ignored_rows[_spread(len(ignored_rows), len(whole))]
+        rows = colours[..., 1].copy()
+        return cls(colours, rows, neighbours, np.ascontiguousarray(columns), ignored)
 
 
 def cell_means(rows: NDArray[Any]) -> NDArray[Any]:

@@ -27,11 +27,11 @@ MAX_GARBLED = 0.15
 """The share of the rows that may be a copy of the row above, or be noise."""
 MIN_SHARPNESS = 0.2
 """Of an edge over one sample against four. A step has 1, real frames from 0.35, blur towards 0."""
-MAX_NOISE = 25
+MAX_NOISE = 38
 """Fine detail beyond this is texture, not the sensor's noise."""
 
 
-def no_picture(lines: Lines) -> Fault | None:
+def picture_fault(lines: Lines) -> Fault | None:
     """Why the frame is no camera's picture of a scene, if it is none."""
     cells = np.sort(cell_means(lines.rows), axis=None)
     text = int(MAX_TEXT * len(cells))
@@ -46,10 +46,9 @@ def no_picture(lines: Lines) -> Fault | None:
     repeated = _repeated_rows(lines)
     if repeated[: len(repeated) // 2].mean() > 0.5:
         return Fault.TEST_PATTERN
-    # Above this, a pole against a white sky repeats from row to row too.
-    below_sky = slice(len(lines.rows) // 3, None)
-    garbled = max(repeated[below_sky].sum(), noisy_rows.sum()) > MAX_GARBLED * len(lines.rows)
-    if garbled or _is_filled(lines, below_sky):
+    # Higher up, a pole against a white sky repeats from row to row too.
+    streaks = (repeated & ~lines.ignored[1:])[lines.below_sky]
+    if max(streaks.sum(), noisy_rows.sum()) > MAX_GARBLED * len(lines.rows) or _lacks_data(lines):
         return Fault.TORN
     return None
 
@@ -70,19 +69,23 @@ def _repeated_rows(lines: Lines) -> NDArray[np.bool_]:
     return np.asarray(same & (rows[1:].std(axis=1) > MIN_CONTRAST))
 
 
-def _is_filled(lines: Lines, part: slice) -> bool:
-    """Whether rows of this part have the colour that missing data decodes to.
+def _lacks_data(lines: Lines) -> bool:
+    """Whether rows below the sky have the colour that missing data decodes to.
 
     Zeros in YUV are green, stale memory has any colour, and a JPEG decoder fills in mid grey.
-    Other greys pass, as a simulator's plain road has them.
+    Other greys pass, as they may be a simulator's plain sky and road, unless they come in bands.
     """
     count = len(lines.rows)
-    flat = lines.colours[part][np.ptp(lines.rows[part], axis=1) <= FLAT_LEVELS, 0]
+    is_flat = (np.ptp(lines.rows, axis=1) <= FLAT_LEVELS) & ~lines.ignored
+    flat = lines.colours[lines.below_sky, 0][is_flat[lines.below_sky]]
     low, high = flat.min(axis=1), flat.max(axis=1)
-    masked = np.count_nonzero((high <= BLACK_LEVEL) | (low >= 255 - FLAT_LEVELS))
+    masked = (high <= BLACK_LEVEL) | (low >= 255 - FLAT_LEVELS)
+    others = high[~masked]
+    edges = np.count_nonzero(np.abs(np.diff(others.astype(int))) > MIN_CONTRAST)
+    banded = len(others) > MAX_GARBLED * count and edges >= 2
     mid_grey = (low >= 128 - FLAT_LEVELS) & (high <= 128 + FLAT_LEVELS)
     filled = np.count_nonzero(mid_grey | (high - low > BLACK_LEVEL))
-    return bool(filled > MAX_FILLED * count or masked > MAX_MASKED * count)
+    return bool(banded or filled > MAX_FILLED * count or masked.sum() > MAX_MASKED * count)
 
 
 def is_smeared(lines: Lines) -> bool:
@@ -96,8 +99,9 @@ def _is_soft(samples: Pixels) -> bool:
     lines = samples.astype(np.int16)
     twice = lines + lines
     fine, coarse = (np.abs(lines[:, 2 * d :] + lines[:, : -2 * d] - twice[:, d:-d]) for d in (1, 4))
-    noise = min(3 * fine.sum(axis=1, dtype=np.int32).min() / fine.shape[1], MAX_NOISE)
-    sharpest = fine.max(axis=1).sum() - noise * len(lines)
+    # Noise alone peaks at under five times its mean, and adds to an edge in quadrature.
+    noise = min(4.6 * fine.sum(axis=1, dtype=np.int32).min() / fine.shape[1], MAX_NOISE)
+    sharpest = np.sqrt((fine.max(axis=1).astype(float) ** 2 - noise**2).clip(0)).sum()
     return bool(sharpest < MIN_SHARPNESS * coarse.max(axis=1).sum())
 
 

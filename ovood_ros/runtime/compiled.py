@@ -59,6 +59,7 @@ class _OptionalCache(FunctionCache):
 def compiled(loop: Callable[..., Any], **options: Any) -> Any:
     """Compiled at its first call, and kept on disk for the next start where that is possible."""
     dispatcher = numba.njit(loop, nogil=True, error_model="numpy", **options)
-    with suppress(RuntimeError, OSError):  # numba finds no folder that it may write to.
+    # numba finds no folder that it may write to, or a later release has changed its cache classes.
+    with suppress(RuntimeError, OSError, AttributeError, TypeError):
         dispatcher._cache = _OptionalCache(loop)  # `cache=True` sets the same attribute.
     return dispatcher

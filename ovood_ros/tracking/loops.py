@@ -32,8 +32,8 @@ TRUSTED_SHARE = 0.9
 EVIDENCE_S = 0.5
 """Evidence is a mean over about this long, so it does not depend on the frame rate. A frame counts
 1 at the threshold, and 0 at the weak margin or without the object."""
-ENOUGH = 0.4
-"""The evidence that confirms a track: a quarter of a second at the threshold."""
+CONFIRMING_EVIDENCE = 0.4
+"""A quarter of a second at the threshold."""
 MAX_EXTRA = 0.5
 """For a score over the threshold, so that a few loud frames cannot stand in for time."""
 UNCONFIRMED_MEMORY_S = 0.3
@@ -216,7 +216,7 @@ def step(
             track.margin / max(weak_margin, 1e-9) if weak else min(track.margin, MAX_EXTRA)
         )
         track.evidence += (1 - math.exp(-step_s / EVIDENCE_S)) * support
-        proven = track.hits > 1 and track.evidence >= ENOUGH
+        proven = track.hits > 1 and track.evidence >= CONFIRMING_EVIDENCE
         if not track.id and (proven or track.margin >= sure_margin):
             track.id = last_id = last_id + 1
         if track.id:
