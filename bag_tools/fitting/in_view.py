@@ -22,7 +22,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from bag_tools.demo.drive import write_drive
 from bag_tools.fitting.blind import BLIND, LOWEST_COVER, through_another_camera
-from bag_tools.fitting.scenes import Scene, varied, weathered
+from bag_tools.fitting.scenes import Scene, varied, weathered, window
 from bag_tools.sources import find_sources
 from ovood_ros.detections import Pixels
 from ovood_ros.detectors.protocol import EmbeddingDetector, View
@@ -33,6 +33,8 @@ from ovood_ros.road.in_view import pooled
 SIZES_WH = ((768, 448), (512, 288), (512, 288), (768, 384), (768, 576), (512, 384), (448, 768))
 MIN_VARIED = 120
 """Varied views of each origin, so that a small one counts too."""
+PITCHED_SHARE = 0.4
+"""At least this share of the pictures is also cropped as by a camera that looks down."""
 BLIND_PER_KIND = 160
 WEIGHT_DECAY = 0.003
 PLAIN, VARIED = "plain", "varied"
@@ -86,6 +88,19 @@ class Sampler:
                 # The estimate of the whole picture says whether this crop has kept some road.
                 if view.road is not None and view.road.mean() > 0.08:
                     yield self._sample(origin, VARIED, through_another_camera(view.rgb, random))
+            if random.random() < max(PITCHED_SHARE, MIN_VARIED / len(source.chosen) / 2):
+                yield self._sample(origin, VARIED, self._pitched_down(scene))
+
+    def _pitched_down(self, scene: Scene) -> Pixels:
+        """The horizon is near the top edge, as for a camera high on a shuttle or a truck."""
+        assert scene.road is not None
+        height, width = scene.road.shape
+        horizon = int(scene.road.any(axis=1).argmax())
+        top = max(0, int(horizon - self._random.uniform(0, 0.4) * (height - horizon)))
+        span = int(width * self._random.uniform(0.6, 1))
+        left = int(self._random.integers(width - span + 1))
+        view = window(scene, (left, top, left + span, height), self._size_wh())
+        return weathered(view.rgb, self._random)
 
     def blind(self) -> Iterator[Sample]:
         """Call it after `streets`. A picture has the origin of the street that it was made from."""

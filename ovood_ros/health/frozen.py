@@ -31,8 +31,9 @@ SURELY_MOVED_LEVELS = 24
 MIN_MOVED_ROWS = 0.3
 """The share of the rows that must have a cell that moved."""
 PIXEL_LEVELS = 4
+"""A pixel has moved if it changes by more than this, and surely if by `MOVED_LEVELS`."""
 MIN_MOVED_PIXELS = 0.05
-"""The share of the pixels that must also change by more than `PIXEL_LEVELS`."""
+"""The share of the pixels that must have moved too."""
 
 # Noise, measured by the reversal that the module's docstring describes.
 RAW_NOISE_REVERSAL = 0.28
@@ -160,8 +161,8 @@ class FreezeDetector:
         )
 
         motion = cv2.absdiff(cells, match.cells)
-        broad = np.mean(cv2.absdiff(rows, match.rows) > PIXEL_LEVELS) > MIN_MOVED_PIXELS
-        if broad and np.mean(motion.max(axis=1) > SURELY_MOVED_LEVELS) > MIN_MOVED_ROWS:
+        difference = cv2.absdiff(rows, match.rows)
+        if _has_moved(motion > SURELY_MOVED_LEVELS, difference > MOVED_LEVELS):
             return None
         near_motion = cv2.dilate((motion > MOVED_LEVELS).view(np.uint8), np.ones((3, 5), np.uint8))
         calm = cv2.resize(near_motion, rows.shape[::-1], interpolation=cv2.INTER_NEAREST) == 0
@@ -175,7 +176,7 @@ class FreezeDetector:
         if cycling:  # Nothing has been new since the buffer was first seen.
             self._alive_at_s = min(self._alive_at_s, match.at_s)
             return _Change(self._now_s, stale=not signs.any())
-        moved = bool(broad and np.mean(motion.max(axis=1) > MOVED_LEVELS) > MIN_MOVED_ROWS)
+        moved = _has_moved(motion > MOVED_LEVELS, difference > PIXEL_LEVELS)
         if lag > 1:
             return _Change(self._now_s, moved, stale=not signs.any())
         changed = np.count_nonzero(signs[calm]) / size
@@ -186,6 +187,11 @@ class FreezeDetector:
         distances = [cv2.norm(rows, seen.rows, cv2.NORM_L1) for seen in reversed(self._history)]
         enough = 2 * min(distances)
         return next(lag for lag, distance in enumerate(distances, 1) if distance <= enough)
+
+
+def _has_moved(cells: NDArray[np.bool_], pixels: NDArray[np.bool_]) -> bool:
+    """Whether what has changed is both tall and broad."""
+    return bool(cells.any(axis=1).mean() > MIN_MOVED_ROWS and pixels.mean() > MIN_MOVED_PIXELS)
 
 
 def _is_even(rows: Pixels, earlier: Pixels) -> bool:

@@ -38,9 +38,7 @@ def test_a_simulator_may_repeat_its_picture():
 @pytest.mark.parametrize("codec", ["none", "JPEG", "H.264, CRF 23", "H.264, 0.2 bit a pixel"])
 def test_every_frozen_feed_is_frozen_after_a_second(street, codec):
     for name, frames in frozen_feeds(street, 25, 10).items():
-        # The bar keeps this encoder at work on the rest of the picture for half a second more.
-        slow = (name, codec) == ("a sweeping bar", "H.264, 0.2 bit a pixel")
-        assert all(frozen(through(codec, frames, 10))[-10 if slow else -15 :]), name
+        assert all(frozen(through(codec, frames, 10))[-15:]), name
 
 
 @pytest.mark.parametrize("buffers", [2, 3, 8])
