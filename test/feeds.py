@@ -111,6 +111,7 @@ def no_pictures(street):
         "colour bars": (_lower_part(bars, 0.25, bars[:, ::-1] // 2), Fault.TEST_PATTERN),
         "a green tear": (_lower_part(street, 0.15, (0, 135, 0)), Fault.TORN),
         "a grey tear": (_lower_part(street, 0.3, 128), Fault.TORN),
+        "a dark grey tear": (_lower_part(street, 0.45, 90), Fault.TORN),
         "a black tear": (_lower_part(street, 0.45, 0), Fault.TORN),
         "a tear in streaks": (_lower_part(street, 0.4, street[int(0.6 * height)]), Fault.TORN),
         "a tear in bands": (_lower_part(street, 0.5, bands), Fault.TORN),

@@ -73,7 +73,7 @@ def _lacks_data(lines: Lines) -> bool:
     """Whether rows below the sky have the colour that missing data decodes to.
 
     Zeros in YUV are green, stale memory has any colour, and a JPEG decoder fills in mid grey.
-    Other greys pass, as they may be a simulator's plain sky and road, unless they come in bands.
+    Other greys may be a simulator's plain road, unless they come in bands or below a photograph.
     """
     count = len(lines.rows)
     is_flat = (np.ptp(lines.rows, axis=1) <= FLAT_LEVELS) & ~lines.ignored
@@ -83,9 +83,13 @@ def _lacks_data(lines: Lines) -> bool:
     others = high[~masked]
     edges = np.count_nonzero(np.abs(np.diff(others.astype(int))) > MIN_CONTRAST)
     banded = len(others) > MAX_GARBLED * count and edges >= 2
+    detail = np.count_nonzero(lines.rows[~is_flat] != lines.neighbours[~is_flat])
+    photograph = 2 * detail > lines.rows[~is_flat].size
     mid_grey = (low >= 128 - FLAT_LEVELS) & (high <= 128 + FLAT_LEVELS)
     filled = np.count_nonzero(mid_grey | (high - low > BLACK_LEVEL))
-    return bool(banded or filled > MAX_FILLED * count or masked.sum() > MAX_MASKED * count)
+    return bool(
+        banded or filled > MAX_FILLED * count or (masked | photograph).sum() > MAX_MASKED * count
+    )
 
 
 def is_smeared(lines: Lines) -> bool:
