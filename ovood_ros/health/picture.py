@@ -79,17 +79,21 @@ def _lacks_data(lines: Lines) -> bool:
     is_flat = (np.ptp(lines.rows, axis=1) <= FLAT_LEVELS) & ~lines.ignored
     flat = lines.colours[lines.below_sky, 0][is_flat[lines.below_sky]]
     low, high = flat.min(axis=1), flat.max(axis=1)
-    masked = (high <= BLACK_LEVEL) | (low >= 255 - FLAT_LEVELS)
-    others = high[~masked]
-    edges = np.count_nonzero(np.abs(np.diff(others.astype(int))) > MIN_CONTRAST)
-    banded = len(others) > MAX_GARBLED * count and edges >= 2
-    detail = np.count_nonzero(lines.rows[~is_flat] != lines.neighbours[~is_flat])
-    photograph = 2 * detail > lines.rows[~is_flat].size
     mid_grey = (low >= 128 - FLAT_LEVELS) & (high <= 128 + FLAT_LEVELS)
-    filled = np.count_nonzero(mid_grey | (high - low > BLACK_LEVEL))
-    return bool(
-        banded or filled > MAX_FILLED * count or (masked | photograph).sum() > MAX_MASKED * count
-    )
+    if np.count_nonzero(mid_grey | (high - low > BLACK_LEVEL)) > MAX_FILLED * count:
+        return True
+
+    black_or_white = (high <= BLACK_LEVEL) | (low >= 255 - FLAT_LEVELS)
+    greys = high[~black_or_white].astype(int)
+    band_edges = np.count_nonzero(np.abs(np.diff(greys)) > MIN_CONTRAST)
+    if len(greys) > MAX_GARBLED * count and band_edges >= 2:
+        return True
+
+    # In a photograph most pixels differ from their neighbours; in a plain rendering few do.
+    differs = lines.rows[~is_flat] != lines.neighbours[~is_flat]
+    is_photograph = 2 * np.count_nonzero(differs) > differs.size
+    missing = len(flat) if is_photograph else np.count_nonzero(black_or_white)
+    return bool(missing > MAX_MASKED * count)
 
 
 def is_smeared(lines: Lines) -> bool:
