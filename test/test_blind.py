@@ -10,6 +10,7 @@ from bag_tools.sources import find_sources
 from ovood_ros.config.keys import changed
 from ovood_ros.detections import NO_TRACK
 from ovood_ros.frames import Fault, Frame
+from ovood_ros.views import FAR_ROAD_XY
 from ovood_ros.wire.images import read_image
 
 CASES = [
@@ -49,6 +50,15 @@ def test_those_who_have_no_road_can_say_so(default_pipeline, data):
     bricks = no_roads(read_image(data / "highway_stills/test2.jpg"))["bricks"]
     pipeline = default_pipeline.variant(changed(default_pipeline.config, {"road.source": "none"}))
     assert pipeline(bricks).trusted
+
+
+def test_without_a_road_the_zoom_still_follows_the_estimate(default_pipeline, data):
+    turned = no_roads(read_image(data / "highway_stills/test2.jpg"))["upside down"]
+    pipeline = default_pipeline.variant(changed(default_pipeline.config, {"road.source": "none"}))
+    roadless, usual = pipeline.stream(), default_pipeline.stream()
+    pipeline.process([(roadless, Frame(turned))])
+    default_pipeline.process([(usual, Frame(turned))])
+    assert usual.far_road_xy == FAR_ROAD_XY != roadless.far_road_xy
 
 
 def test_streets_that_the_road_classifier_never_saw_are_trusted(default_pipeline, data):

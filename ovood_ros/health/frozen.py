@@ -6,8 +6,8 @@ A pixel that noise has pushed up comes down again in the next frame, whereas an 
 refinements stay, and come in bursts. The *reversal* measures this: the share of the pixels that
 undo their last change, less the share that continue it.
 
-The limits on noise are those at which no generated frozen feed passed, and most live ones did.
-`benchmarks/frozen.py` measures them on other pictures.
+The limits were chosen on generated feeds, partly by a grid search and partly by hand, and in doubt
+call a feed frozen. docs/trust.md gives what they achieve on other pictures.
 """
 
 from collections import deque
@@ -23,7 +23,7 @@ from ovood_ros.health.lines import cell_means
 HISTORY = 32
 """Frames that a new one is compared with. It is the most buffers that a V4L2 driver holds."""
 
-# Motion. A clock, a spinner or a progress bar moves too, but is either flat or thin.
+# Motion. A clock, a spinner or a progress bar moves too, but covers few rows or few pixels.
 MOVED_LEVELS = 10
 """A cell whose mean changes by more than this has moved."""
 SURELY_MOVED_LEVELS = 24
@@ -52,6 +52,7 @@ B_FRAME_REVERSAL = -0.002
 MIN_LIVE_SHARE = 0.5
 """The share of the frames that must show motion or noise."""
 MIN_LIVE_SHARE_TO_RECOVER = 0.7
+"""It takes more to end a freeze, so that a few key frames in a row do not."""
 MIN_LIVE_SHARE_EARLY = 0.15
 """Enough while the frames are still too few to be good evidence."""
 EARLY_FACTOR = 1.75
@@ -153,7 +154,9 @@ class FreezeDetector:
             return None
         lag = self._lag(rows)
         match = self._history[-lag]
-        cycling, self._last_lag = lag == self._last_lag > 1, lag
+        # Stale buffers come round at the same distance each time.
+        cycling = lag > 1 and lag == self._last_lag
+        self._last_lag = lag
         signs = (rows > match.rows).view(np.int8) - (rows < match.rows).view(np.int8)
         # An exact repeat passes its signs on, so that the noise of the next new frame is noticed.
         self._history.append(

@@ -14,19 +14,21 @@ MIN_CONTRAST = 12
 MAX_TEXT = 0.08
 """The share of a black or blank picture that a clock or a message such as "NO SIGNAL" may cover."""
 MIN_CORRELATION = 0.3
-"""Of pixels that are neighbours, in a picture or in one row. Real frames have 0.65 or more."""
+"""Neighbouring pixels that correlate less than this are noise. Real frames have over 0.65."""
 NOISY_ROW_LEVELS = 60
-"""The standard deviation in a row of noise. Sunlit gravel reaches 49, and random bytes have 74."""
+"""One row is noise only with this standard deviation: sunlit gravel has 49, random bytes 74."""
 FLAT_LEVELS = 3
 """What is flat stays within this many levels, even after compression."""
 MAX_FILLED = 0.09
-"""The share of the rows that may be one flat colour of missing data, as a status bar is."""
+"""A frame is torn if more of its rows are one flat colour. A thin status bar stays under this."""
 MAX_MASKED = 0.3
-"""The same for black and white, which also come from letterboxing, a masked bonnet or glare."""
+"""The same for black, white and most greys, which letterboxing or a masked bonnet also gives."""
 MAX_GARBLED = 0.15
 """The share of the rows that may be a copy of the row above, or be noise."""
 MIN_SHARPNESS = 0.2
 """Of an edge over one sample against four. A step has 1, real frames from 0.35, blur towards 0."""
+NOISE_PEAK = 4.6
+"""The largest fine detail in a line of pure noise, over its mean."""
 MAX_NOISE = 38
 """Fine detail beyond this is texture, not the sensor's noise."""
 
@@ -107,8 +109,8 @@ def _is_soft(samples: Pixels) -> bool:
     lines = samples.astype(np.int16)
     twice = lines + lines
     fine, coarse = (np.abs(lines[:, 2 * d :] + lines[:, : -2 * d] - twice[:, d:-d]) for d in (1, 4))
-    # Noise alone peaks at under five times its mean, and adds to an edge in quadrature.
-    noise = min(4.6 * fine.sum(axis=1, dtype=np.int32).min() / fine.shape[1], MAX_NOISE)
+    # The quietest line gives the level of the noise, which adds to an edge in quadrature.
+    noise = min(NOISE_PEAK * fine.sum(axis=1, dtype=np.int32).min() / fine.shape[1], MAX_NOISE)
     sharpest = np.sqrt((fine.max(axis=1).astype(float) ** 2 - noise**2).clip(0)).sum()
     return bool(sharpest < MIN_SHARPNESS * coarse.max(axis=1).sum())
 

@@ -93,7 +93,9 @@ class CalibratedScorer:
         self._wholes = [group is not texts for group in (learned, texts, images) if group]
         crops = [*images, *harmless]
         self._exemplars = Exemplars(album, crops, heads[0]) if crops else None
-        self._in_view = load_road_in_view(detector) if config.health.enabled else None
+        # Under another road source the estimate only places the zoom, and must not be rejected.
+        checked = config.health.enabled and any(road.source == "learned" for road in config.roads)
+        self._in_view = load_road_in_view(detector) if checked else None
         # With no cycle, a replaced scorer frees its graphs at once, not at a rare full collection.
         read = partial(CalibratedScorer._best_of_each, weakref.proxy(self))
         self._read = CheckedGraph(read, graphed(read, detector.runtime))

@@ -85,5 +85,5 @@ class Tracker:
         self._count, self._last_id = step(
             self._tracks, self._count, self._last_id, columns, width_px, step_s, rules
         )
-        names = np.array(list(known), object)[labels]
-        return replace(found, scores=scores, labels=names, fates=fates, track_ids=ids)
+        texts = np.array(list(known), object)[labels]
+        return replace(found, scores=scores, labels=texts, fates=fates, track_ids=ids)
