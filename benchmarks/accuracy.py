@@ -9,13 +9,13 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from bag_tools.fitting import examples
-from bag_tools.fitting.fit import Fitter, by_origin
-from bag_tools.fitting.validation import figures, offset_for
 from bag_tools.scoring.quick import rank
+from bag_tools.training import examples
+from bag_tools.training.fit import Fitter, by_origin
+from bag_tools.training.validation import figures, offset_for
 from ovood_ros.config import load_config
 from ovood_ros.config.keys import changed
-from ovood_ros.prompts.learned import read_learned
+from ovood_ros.heads.weights import read_learned
 
 RATE, VARIATIONS = 0.08, 1200
 PRECISIONS = ("bfloat16", "int8", "float32", "float16")
@@ -32,17 +32,17 @@ STEPS = {
 # What a head may learn from, what it is tested on, and the names that it may not know.
 UNSEEN = {
     "cones": (
-        lambda lesson: (lesson.origin, lesson.fold) != (ANOMALIES, 3),
+        lambda sample: (sample.origin, sample.fold) != (ANOMALIES, 3),
         lambda example: example.name.startswith("cones"),
         ["cone", "traffic drum"],
     ),
     ANOMALIES: (
-        lambda lesson: lesson.origin == OBSTACLES,
+        lambda sample: sample.origin == OBSTACLES,
         lambda example: example.origin == ANOMALIES,
         ["animal", "cone", "traffic drum", "unusual vehicle", "machine", "farm load"],
     ),
     OBSTACLES: (
-        lambda lesson: lesson.origin == ANOMALIES,
+        lambda sample: sample.origin == ANOMALIES,
         lambda example: example.origin == OBSTACLES,
         ["toy", "pet", "litter"],
     ),
@@ -54,52 +54,60 @@ def silently(items, title):
 
 
 class Study:
-    def __init__(self, data: Path, material=None) -> None:
+    def __init__(self, data: Path, cache=None) -> None:
         roads = examples.read_roads(Path(examples.__file__).with_name("roads.yaml"))
         self.labelled = examples.labelled(data / "dataset_ObstacleTrack", roads)
         self.labelled += examples.labelled(data / "RoadAnomaly_jpg", roads)
         self.quiet = examples.labelled(data / "camvid", {})
         self.fitter = fitter = Fitter(load_config(), silently)
         frames = self.labelled + examples.hazard_free(data / "highway_stills", roads)
-        self.lessons = lessons = (material or fitter.gather(frames, VARIATIONS)).lessons
-        self.gauge = fitter.probes(self.quiet, fitter.learn(lessons))
+        self.samples = samples = (cache or fitter.gather(frames, VARIATIONS)).samples
+        self.calibration = fitter.encode_frames(self.quiet, fitter.learn(samples))
         self.heads = [self.head(lambda x, k=k: x.fold != k) for k in range(examples.FOLDS)]
         self.folds = self.encoded(fitter)
 
     def head(self, keep, without=()):
-        learned = self.fitter.learn(list(filter(keep, self.lessons)), without)
-        learned.head.offset.fill_(offset_for(self.fitter.tried(self.gauge, learned), RATE))
+        learned = self.fitter.learn(list(filter(keep, self.samples)), without)
+        learned.heads.hazard.offset.fill_(
+            offset_for(self.fitter.evaluate(self.calibration, learned), RATE)
+        )
         return learned
 
     def encoded(self, fitter):
         return [
-            (learned, fitter.probes([e for e in self.labelled if e.fold == fold], learned))
+            (learned, fitter.encode_frames([e for e in self.labelled if e.fold == fold], learned))
             for fold, learned in enumerate(self.heads)
         ]
 
     def left_out(self, folds, settings=(), views=slice(None)):
-        tried = []
-        for learned, probes in folds:
+        evaluated = []
+        for learned, frames in folds:
             pipeline = self.fitter.pipeline(learned)
             pipeline = pipeline.variant(changed(pipeline.config, dict(settings)), [learned])
-            for probe in probes:
-                sight = probe.sight
-                sight = replace(sight, views=sight.views[views], features=sight.features[views])
-                tried.append((probe, replace(probe, sight=sight).result(pipeline)))
-        return by_origin(tried)
+            for frame in frames:
+                features = frame.features
+                features = replace(
+                    features, views=features.views[views], features=features.features[views]
+                )
+                evaluated.append((frame, replace(frame, features=features).result(pipeline)))
+        return by_origin(evaluated)
 
     def preset(self, name):
         """Other views raise other false alarms, so each preset has a threshold of its own."""
         fitter = Fitter(load_config(name), silently, self.fitter.pipeline(self.heads[0]).detector)
-        quiet = fitter.tried(fitter.probes(self.quiet, shipped := read_learned("default")), shipped)
+        quiet = fitter.evaluate(
+            fitter.encode_frames(self.quiet, shipped := read_learned("default")), shipped
+        )
         curve = rank([p.truth for p, _ in quiet], [result.ranked for _, result in quiet]).tradeoff
         threshold = math.ceil(100 * curve.thresholds[curve.at_rate(RATE) + 1]) / 100
-        tried = [p for head, probes in self.encoded(fitter) for p in fitter.tried(probes, head)]
+        evaluated = [
+            p for head, frames in self.encoded(fitter) for p in fitter.evaluate(frames, head)
+        ]
         return {
             "threshold": threshold,
             **{
                 origin: figures(
-                    [p for p in tried + quiet if p[0].example.origin == origin], threshold
+                    [p for p in evaluated + quiet if p[0].example.origin == origin], threshold
                 )
                 for origin in (OBSTACLES, ANOMALIES, "CamVid")
             },
@@ -110,18 +118,24 @@ class Study:
         config = load_config(settings={"device": "cpu", "precision": name})
         fitter = Fitter(config, silently)
         assert fitter.pipeline(self.heads[0]).facts["precision"] == name
-        tried = [p for head, probes in self.encoded(fitter) for p in fitter.tried(probes, head)]
+        evaluated = [
+            p for head, frames in self.encoded(fitter) for p in fitter.evaluate(frames, head)
+        ]
         shipped = read_learned("default")
-        return by_origin([*tried, *fitter.tried(fitter.probes(self.quiet, shipped), shipped)])
+        return by_origin(
+            [*evaluated, *fitter.evaluate(fitter.encode_frames(self.quiet, shipped), shipped)]
+        )
 
     def unseen(self, name):
         keep, tested, without = UNSEEN[name]
         learned = self.head(keep, without)
-        probes = self.fitter.probes(list(filter(tested, self.labelled)), learned)
-        found = figures(self.fitter.tried(probes, learned))
-        learned.head.offset.fill_(0)
-        learned.head.offset.fill_(offset_for(self.fitter.tried(self.gauge, learned), 0.1))
-        return {**found, "found at 0.1": figures(self.fitter.tried(probes, learned))["found"]}
+        frames = self.fitter.encode_frames(list(filter(tested, self.labelled)), learned)
+        found = figures(self.fitter.evaluate(frames, learned))
+        learned.heads.hazard.offset.fill_(0)
+        learned.heads.hazard.offset.fill_(
+            offset_for(self.fitter.evaluate(self.calibration, learned), 0.1)
+        )
+        return {**found, "found at 0.1": figures(self.fitter.evaluate(frames, learned))["found"]}
 
 
 def main(study: Study) -> None:

@@ -11,15 +11,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bag_tools.fitting.examples import labelled
-from bag_tools.fitting.validation import Probe, figures
 from bag_tools.scoring.quick import threshold_at
+from bag_tools.training.examples import labelled
+from bag_tools.training.validation import EncodedFrame, figures
 from ovood_ros import Pipeline
-from ovood_ros.boxes import areas, iou
 from ovood_ros.config import load_config
 from ovood_ros.config.keys import changed
 from ovood_ros.detections import STEP, UNKNOWN
 from ovood_ros.frames import Frame
+from ovood_ros.geometry.boxes import areas, iou
 
 DATA = Path(os.environ.get("OVOOD_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 KINDS = {"animals": "animal", "cones": "road works equipment"}
@@ -39,30 +39,30 @@ RATE = 0.05
 
 
 def probes_of(pipeline, *folders):
-    return [Probe.of(e, pipeline) for folder in folders for e in labelled(DATA / folder, {})]
+    return [EncodedFrame.of(e, pipeline) for folder in folders for e in labelled(DATA / folder, {})]
 
 
-def cut(probe, box, path):
+def cut(frame, box, path):
     margin = np.maximum(0.08 * (np.array(box[2:]) - box[:2]), 3)
     (x1, y1), (x2, y2) = (box[:2] - margin).clip(0).astype(int), (box[2:] + margin).astype(int)
-    cv2.imwrite(str(path), probe.example.rgb()[y1:y2, x1:x2, ::-1])
+    cv2.imwrite(str(path), frame.example.rgb()[y1:y2, x1:x2, ::-1])
     return path
 
 
-def results(pipeline, probes, **settings):
+def results(pipeline, frames, **settings):
     variant = pipeline.variant(changed(pipeline.config, settings))
-    return [probe.result(variant) for probe in probes]
+    return [frame.result(variant) for frame in frames]
 
 
 def names(pipeline, real):
     for start, kind in KINDS.items():
-        own = [probe for probe in real if probe.example.name.startswith(start)]
+        own = [frame for frame in real if frame.example.name.startswith(start)]
         said = [
             name.split(STEP)[0]
-            for probe, result in zip(own, results(pipeline, own), strict=True)
+            for frame, result in zip(own, results(pipeline, own), strict=True)
             for name, overlaps in zip(
                 result.hazards.names,
-                iou(result.hazards.boxes_xyxy, probe.truth.hazards_xyxy),
+                iou(result.hazards.boxes_xyxy, frame.truth.hazards_xyxy),
                 strict=True,
             )
             if overlaps.max() >= 0.5
@@ -70,29 +70,29 @@ def names(pipeline, real):
         print(f"{start}: {said.count(kind)} right, {said.count(UNKNOWN)} unknown of {len(said)}")
 
 
-def naming_time(pipeline, probe):
+def naming_time(pipeline, frame):
     """Naming is far under the noise of a whole frame, so it is timed after the encoder."""
-    pairs = [(pipeline.stream(), Frame(probe.example.rgb()))]
+    pairs = [(pipeline.stream(), Frame(frame.example.rgb()))]
     unnamed = pipeline.variant(changed(pipeline.config, {"names": "none"}))
-    sights = pipeline.look(pairs)
+    features = pipeline.encode(pairs)
 
-    def seconds(own, *sights):
+    def seconds(own, *features):
         start = time.perf_counter()
-        own.process(pairs, *sights)
+        own.process(pairs, *features)
         return time.perf_counter() - start
 
     frame = np.median([seconds(pipeline) for _ in range(9)])
-    added = np.median([seconds(pipeline, sights) - seconds(unnamed, sights) for _ in range(99)])
+    added = np.median([seconds(pipeline, features) - seconds(unnamed, features) for _ in range(99)])
     print(f"naming adds {1e3 * added:.2f} ms to {1e3 * frame:.0f} ms: {added / frame:.1%}")
 
 
 def recall(pipeline, own, clear, prompts):
     """Objects found at IoU 0.5, at the threshold that gives RATE on the clear frames."""
     ranked = [r.ranked for r in results(pipeline, [*own, *clear], prompts=prompts)]
-    least = threshold_at([probe.truth for probe in clear], ranked[len(own) :], RATE)
+    least = threshold_at([frame.truth for frame in clear], ranked[len(own) :], RATE)
     found = [
-        (iou(probe.truth.hazards_xyxy, boxes.boxes_xyxy[boxes.scores >= least]) >= 0.5).any(1)
-        for probe, boxes in zip(own, ranked, strict=False)
+        (iou(frame.truth.hazards_xyxy, boxes.boxes_xyxy[boxes.scores >= least]) >= 0.5).any(1)
+        for frame, boxes in zip(own, ranked, strict=False)
     ]
     return np.concatenate(found)
 
@@ -114,12 +114,12 @@ def examples(pipeline, real, clear, folder):
 
 def background(pipeline, real, clear, folder):
     """The usual threshold leaves too few false alarms for any to recur, so a lower one follows."""
-    [probe] = (probe for probe in clear if probe.example.name == WHEEL_FRAME)
-    others = [other for other in clear if other is not probe]
-    for prompts in [], [f"image:{cut(probe, WHEEL_XYXY, folder / 'wheel.png')}:-1"]:
+    [frame] = (frame for frame in clear if frame.example.name == WHEEL_FRAME)
+    others = [other for other in clear if other is not frame]
+    for prompts in [], [f"image:{cut(frame, WHEEL_XYXY, folder / 'wheel.png')}:-1"]:
         prompts = ["learned:default", *prompts]
-        tried = list(zip(real, results(pipeline, real, prompts=prompts), strict=True))
-        print(f"{len(prompts) - 1} background crops: {figures(tried)}")
+        evaluated = list(zip(real, results(pipeline, real, prompts=prompts), strict=True))
+        print(f"{len(prompts) - 1} background crops: {figures(evaluated)}")
         for threshold in 0.5, 0.25:
             found = results(pipeline, others, prompts=prompts, threshold=threshold)
             alarms = [name for result in found for name in result.hazards.names]
@@ -128,10 +128,10 @@ def background(pipeline, real, clear, folder):
 
 
 def main():
-    # A probe keeps no pixels, so the health check would call it blank.
+    # A frame keeps no pixels, so the health check would call it blank.
     pipeline = Pipeline(load_config(settings={"health.enabled": False}))
     real = probes_of(pipeline, "dataset_ObstacleTrack", "RoadAnomaly_jpg")
-    clear = [probe for probe in probes_of(pipeline, "camvid") if probe.example.name not in DOGS]
+    clear = [frame for frame in probes_of(pipeline, "camvid") if frame.example.name not in DOGS]
     names(pipeline, real)
     naming_time(pipeline, real[0])
     with tempfile.TemporaryDirectory() as folder:

@@ -15,7 +15,8 @@ from feeds import CODECS, frozen_feeds, standing, through
 
 from ovood_ros.config.vehicle import HealthConfig
 from ovood_ros.frames import Fault
-from ovood_ros.health import Health
+from ovood_ros.health import find_faults
+from ovood_ros.health.frozen import FreezeDetector
 from ovood_ros.wire.images import read_image
 
 SIZE_WH, SECONDS = (1280, 720), 2
@@ -34,8 +35,10 @@ def main(paths):
         rgb = cv2.resize(read_image(path), SIZE_WH, interpolation=cv2.INTER_AREA)
         for kind, frames in feeds(rgb, rate_hz):
             for codec in CODECS:
-                health = Health(HealthConfig())
-                faults = [health.check(f, 1 / rate_hz) for f in through(codec, frames, rate_hz)]
+                freeze = FreezeDetector(HealthConfig().frozen_after_s)
+                faults = [
+                    find_faults(f, 1 / rate_hz, freeze) for f in through(codec, frames, rate_hz)
+                ]
                 verdicts[codec][kind] += [Fault.FROZEN in found for found in faults[-rate_hz:]]
     for codec, kinds in verdicts.items():
         print(codec, "|", " | ".join(f"{kind}: {np.mean(v):.1%}" for kind, v in kinds.items()))

@@ -1,4 +1,4 @@
-"""What health, tracking and ground positions add to a 1080p frame, and what decoding takes."""
+"""What the stages without a model add to a 1080p frame, and what decoding takes."""
 
 import time
 from functools import partial
@@ -7,11 +7,12 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
+from ovood_ros import stages
 from ovood_ros.config import load_config
-from ovood_ros.detections import Detections, Fate
+from ovood_ros.detections import Detections, Fate, Findings
 from ovood_ros.frames import Frame
-from ovood_ros.stream import Stream
-from ovood_ros.tracking.ground import Calibration
+from ovood_ros.geometry.camera import Calibration
+from ovood_ros.stream import Masks, Stream
 from ovood_ros.wire.images import decode_message
 
 ON_A_VEHICLE = {"mount.height_m": 1.5, "ignore": ["0,0.9 1,0.9 1,1 0,1"]}
@@ -42,14 +43,17 @@ def boxes(count, good):
 
 
 def stream_ms(hazards, users, settings):
-    stream = Stream(load_config(settings=settings))
-    stream.calibration = Calibration((1920, 1080), (1500, 1500), (960, 540), (-0.2, 0.05, 0, 0, 0))
-    found = boxes(100, hazards), boxes(users, users)
+    config = load_config(settings=settings)
+    stream = Stream.start(config, "", Masks.of(config), still=False)
+    lens = Calibration((1920, 1080), (1500, 1500), (960, 540), (-0.2, 0.05, 0, 0, 0))
+    found = Findings(boxes(100, hazards), np.ones(100), np.ones(100), boxes(users, users))
 
     def step(index):
-        frame = Frame(PICTURES[index % len(PICTURES)], index * 33_000_000)
-        stream.inspect(frame)
-        stream.follow(frame, *found, 0.5)
+        frame = Frame(PICTURES[index % len(PICTURES)], index * 33_000_000, lens)
+        health = stages.check_health(stream, frame, config)
+        objects = stages.filter_objects(stream, frame, found, None, health, config)
+        objects = stages.track(stream, frame, objects, health, frozenset(), config)
+        stages.locate(stream, frame, objects)
 
     return median_ms(partial(step, index) for index in range(500))
 

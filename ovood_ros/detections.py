@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,7 +35,7 @@ class Fate(IntEnum):
 
 
 _PUBLISHED = np.uint8(Fate.PUBLISHED)
-"""NumPy takes microseconds to make sense of an enum."""
+"""As a NumPy scalar, since comparing an array with an enum member is slow."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,10 @@ class Detections:
     """(N, 3) the point on the ground, in the camera's optical frame; NaN where unknown."""
     covariances_m2: Floats
     """(N, 3, 3) of the position; NaN where unknown."""
+    masks: NDArray[np.object_]
+    """(N,) for each a 2-D array of booleans that spans its box, at any resolution; or None."""
+    embeddings: Floats
+    """(N, D) appearance vectors; NaN where a box has none. D is 0 if no box has one."""
 
     @classmethod
     def of(
@@ -69,6 +73,8 @@ class Detections:
         scores: ArrayLike,
         labels: ArrayLike,
         names: ArrayLike | None = None,
+        masks: Sequence[NDArray[np.bool_] | None] | None = None,
+        embeddings: ArrayLike | None = None,
     ) -> Detections:
         """Fresh candidates, published until a stage says otherwise."""
         values = np.asarray(scores, np.float32)
@@ -83,6 +89,10 @@ class Detections:
             track_ids=np.full(count, NO_TRACK, np.int64),
             positions_m=np.full((count, 3), np.nan, np.float32),
             covariances_m2=np.full((count, 3, 3), np.nan, np.float32),
+            masks=np.full(count, None) if masks is None else np.fromiter(masks, object, count),
+            embeddings=np.asarray(
+                np.empty((count, 0)) if embeddings is None else embeddings, np.float32
+            ),
         )
 
     @classmethod
@@ -93,6 +103,8 @@ class Detections:
     def concatenate(cls, parts: Sequence[Detections]) -> Detections:
         if not parts:
             return cls.empty()
+        if width := max(part.embeddings.shape[1] for part in parts):
+            parts = [part._with_embeddings_of(width) for part in parts]
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS))
 
     def __len__(self) -> int:
@@ -122,10 +134,34 @@ class Detections:
             lost |= (scores == 0) & (self.scores > 0)
         return self._with(scores, lost, fate)
 
+    def _with_embeddings_of(self, width: int) -> Detections:
+        if self.embeddings.shape[1]:
+            return self
+        return replace(self, embeddings=np.full((len(self), width), np.nan, np.float32))
+
     def _with(self, scores: Floats, rows: NDArray[np.bool_], fate: Fate) -> Detections:
         fates = self.fates.copy()
         fates[rows] = int(fate)
         return Detections(**{**vars(self), "scores": scores, "fates": fates})
+
+
+@dataclass(frozen=True)
+class Findings:
+    """One frame's objects as a scorer gives them: one box each, before any threshold or filter."""
+
+    candidates: Detections
+    background_factors: Floats
+    """(N,) on each candidate's score, from the background prompts."""
+    road_user_factors: Floats
+    """(N,) on the score of a candidate that may be a road user, or a part of one."""
+    road_users: Detections
+
+
+class Objects(NamedTuple):
+    """One frame's objects from the filter stage on."""
+
+    candidates: Detections
+    road_users: Detections
 
 
 def shown_name(label: str, name: str) -> str:

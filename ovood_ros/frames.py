@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ovood_ros.detections import Detections, Fate, Floats, Pixels
 from ovood_ros.errors import FrameError
 
+if TYPE_CHECKING:
+    from ovood_ros.geometry.camera import Calibration
+
 MAX_PIXELS = 64_000_000
 MIN_SIDE_PX = 16
+STEP_PX = 32
+"""The sides of a resized view are multiples of this."""
 
 
 def check_size(width: int, height: int) -> None:
@@ -23,10 +30,25 @@ def check_size(width: int, height: int) -> None:
 
 
 @dataclass(frozen=True)
+class Road:
+    probability: Floats
+    """(rows, columns) in 0..1, at any resolution; it spans the whole frame."""
+    confidence: float = 1.0
+    estimated: bool = False
+    """It is the road head's estimate, which the filter relies on less than on a given road."""
+
+
+@dataclass(frozen=True)
 class Frame:
     rgb: Pixels
     """(height, width, 3)"""
     stamp_ns: int = 0
+    calibration: Calibration | None = None
+    """Without it, or without `mount.height_m`, positions on the ground are unknown."""
+    road: Road | None = None
+    """A road that the caller supplies. It takes the place of the one from `road.source`."""
+    problems: Mapping[Notice, str] = field(default_factory=dict)
+    """Why the calibration or the road is missing, where the config expects one."""
 
     def __post_init__(self) -> None:
         rgb = self.rgb
@@ -41,6 +63,21 @@ class Frame:
     @property
     def size_wh(self) -> tuple[int, int]:
         return self.rgb.shape[1], self.rgb.shape[0]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A part of a frame for the model to look at."""
+
+    rgb: Pixels
+    """The whole frame. Views of one frame hold the same array, which is uploaded once."""
+    region_xyxy: tuple[int, int, int, int]
+    size_wh: tuple[int, int] | None = None
+    """The region is stretched to this; None asks for the model's own preprocessing."""
+
+    @classmethod
+    def whole(cls, rgb: Pixels, size_wh: tuple[int, int] | None = None) -> View:
+        return cls(rgb, (0, 0, rgb.shape[1], rgb.shape[0]), size_wh)
 
 
 class Fault(str, Enum):
@@ -88,13 +125,21 @@ class Notice(str, Enum):
     ROAD_LOST = "road_lost"
     """No box was held against the road. It comes with the fault `NO_ROAD`."""
     ODD_STAMP = "odd_stamp"
+    NO_CALIBRATION = "no_calibration"
+    NO_MASK = "no_mask"
+
+    @property
+    def meaning(self) -> str:
+        """In words, for diagnostics."""
+        return _NOTICE_MEANINGS[self]
 
 
-@dataclass(frozen=True)
-class Road:
-    probability: Floats
-    """(rows, columns) in 0..1, at any resolution; it spans the whole frame."""
-    confidence: float = 1.0
+_NOTICE_MEANINGS = {
+    Notice.ROAD_LOST: "road lost: nothing is filtered",
+    Notice.ODD_STAMP: "odd stamp: zero, repeated or going back",
+    Notice.NO_CALIBRATION: "there are no positions, for want of a usable CameraInfo",
+    Notice.NO_MASK: "the road mask is missing, stale, empty or cannot be decoded",
+}
 
 
 @dataclass(frozen=True)

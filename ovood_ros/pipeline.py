@@ -1,4 +1,9 @@
-"""Frame in, Result out. The node, the offline tool and Python programs all call this."""
+"""Frame in, Result out. The node, the offline tool and Python programs all call this.
+
+    frame - encode - health - road - score - filter - track - locate - Result
+
+`Pipeline.process` is this diagram, with one call for each stage. See docs/architecture.md.
+"""
 
 from __future__ import annotations
 
@@ -9,50 +14,36 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
+from ovood_ros import stages
 from ovood_ros.config import Config, load_config
 from ovood_ros.config.keys import changed, to_flat
 from ovood_ros.config.schema import LIVE_KEYS
-from ovood_ros.detections import Fate, Pixels
+from ovood_ros.detections import Findings, Pixels
 from ovood_ros.detectors import load_detector
+from ovood_ros.detectors.check import probe_picture, start_checked
 from ovood_ros.detectors.protocol import Detector, EmbeddingDetector
+from ovood_ros.encoding import encode_frames
 from ovood_ros.errors import ConfigError
-from ovood_ros.frames import Fault, Frame, Notice, Result, Road
-from ovood_ros.prompts.calibrated import CalibratedScorer
-from ovood_ros.prompts.exemplars import Album
-from ovood_ros.prompts.learned import SHIPPED, LearnedPrompt, load_learned
-from ovood_ros.prompts.naming import Namer
+from ovood_ros.frames import Fault, Frame, Result
+from ovood_ros.heads.weights import LearnedPrompt
 from ovood_ros.prompts.parsing import parse_prompts
-from ovood_ros.prompts.raw import RawScorer
-from ovood_ros.prompts.scorer import Findings, Scorer
-from ovood_ros.road.estimate import estimated_road, far_end
-from ovood_ros.road.filter import filter_by_road
-from ovood_ros.road.sources import prompted_road
-from ovood_ros.road_users import fallen, with_fallen
-from ovood_ros.runtime.check import probe_picture, start_checked
+from ovood_ros.road.finder import FrameRoad, RoadFinder
 from ovood_ros.runtime.collector import uncollected
 from ovood_ros.runtime.device import choose_runtime
+from ovood_ros.scorers.building import load_learned_prompts
+from ovood_ros.scorers.calibrated import CalibratedScorer
+from ovood_ros.scorers.embedding_cache import EmbeddingCache
+from ovood_ros.scorers.protocol import Scorer
+from ovood_ros.scorers.raw import RawScorer
 from ovood_ros.stopwatch import Stopwatch
 from ovood_ros.stream import Masks, Stream
-from ovood_ros.views import FAR_ROAD_XY, Sight, plan_views, whole_view
+from ovood_ros.views import FrameFeatures, plan_views
 
-MAX_CANDIDATES = 100
 USUAL_SIZE_WH = (1920, 1080)
 MODEL_KEYS = ("detector.", "device", "precision", "fast", "views.")
 """Configs that agree on these can share a detector and its features."""
 
 Pair = tuple[Stream, Frame]
-
-
-def _masks(config: Config) -> dict[str, Masks]:
-    return {name: Masks.of(config.of_camera(name)) for name in ("", *config.cameras)}
-
-
-def _load(config: Config) -> Detector:
-    """The model libraries make a million objects, which the collector would visit many times."""
-    with uncollected():
-        detector = load_detector(config.detector)
-        gc.collect()  # Now, and not during a frame.
-    return detector
 
 
 class Pipeline:
@@ -69,114 +60,73 @@ class Pipeline:
         texts = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "text"]
         self.fallback = start_checked(self.detector, runtime, views, min(texts, default="box"))
         """Why a slower device or path runs than was asked for; else empty."""
-        self._namer: Namer | None = None
-        self._album = Album(cast(EmbeddingDetector, self.detector))
+        self._embeddings = EmbeddingCache(cast(EmbeddingDetector, self.detector))
         self._configure(config)
 
     def __call__(self, rgb: Pixels) -> Result:
         """The result for one still image: uint8 RGB, (height, width, 3)."""
         return self.process([(self.stream(still=True), Frame(rgb))])[0]
 
-    def stream(self, camera: str = "", still: bool = False) -> Stream:
-        return Stream(self.config, camera, still, self._masks[camera])
-
-    def process(self, pairs: Sequence[Pair], sights: Sequence[Sight] | None = None) -> list[Result]:
-        """One frame each from several streams, as a batch. `sights` spares encoding them again."""
+    def process(
+        self, pairs: Sequence[Pair], features: Sequence[FrameFeatures] | None = None
+    ) -> list[Result]:
+        """One frame each from several streams, as a batch. `features` is what `encode` gave."""
         watch = Stopwatch()
-        sights = self.look(pairs) if sights is None else sights
+        features = self.encode(pairs) if features is None else features
         watch.lap("encode")
-        # A GPU is still at work, so this costs no time here.
-        states = [stream.inspect(frame) for stream, frame in pairs]
+        # A GPU is still encoding at this point, so the checks cost no time there.
+        healths = [stages.check_health(stream, frame, self.config) for stream, frame in pairs]
         watch.lap("health")
-        findings = self._scorer.find(sights, self.config.threshold)
+        settings = [stream.camera.road for stream, _ in pairs]
+        roads = self._find_roads(features, settings, [stages.supplied_road(*p) for p in pairs])
+        watch.lap("road")
+        findings = self._score(features, roads, self.config.threshold)
         watch.lap("detect")
         results = [
-            self._decide(*pair, sight, found, *state, watch)
-            for pair, sight, found, state in zip(pairs, sights, findings, states, strict=True)
+            self._finish(*pair, health, road, found, watch)
+            for pair, health, road, found in zip(pairs, healths, roads, findings, strict=True)
         ]
         return [replace(result, timings_ms=watch.timings_ms()) for result in results]
 
-    def look(self, pairs: Sequence[Pair]) -> list[Sight]:
-        """Zoom goes where the last frame's road ended; a first frame is seen whole to find out."""
-        views, encode = self.config.views, self.detector.encode_views
-        far = [stream.far_road_xy for stream, _ in pairs]
-        whole: dict[int, Any] = {}
-        if views.zoom and isinstance(self._scorer, CalibratedScorer) and None in far:
-            new = [i for i, xy in enumerate(far) if xy is None]
-            seen = encode([whole_view(pairs[i][1].rgb, views.side_px) for i in new])
-            for i, patches, road in zip(new, seen, self._scorer.road_maps(seen), strict=True):
-                whole[i], far[i] = patches, far_end(road)
-        plans = [
-            plan_views(frame.rgb, views, xy) for (_, frame), xy in zip(pairs, far, strict=True)
-        ]
-        wanted = [plan[i in whole :] for i, plan in enumerate(plans)]
-        features = iter(encode([p.view for plan in wanted for p in plan]) if any(wanted) else ())
-        return [
-            Sight(plan, ([whole[i]] if i in whole else []) + [next(features) for _ in wanted[i]])
-            for i, plan in enumerate(plans)
-        ]
-
-    def _decide(
+    def _finish(
         self,
         stream: Stream,
         frame: Frame,
-        sight: Sight,
-        seen: Findings | None,
-        faults: tuple[Fault, ...],
-        notices: tuple[Notice, ...],
+        health: stages.Health,
+        frame_road: FrameRoad,
+        findings: Findings | None,
         watch: Stopwatch,
     ) -> Result:
-        config, threshold = self.config, self.config.threshold
-        if seen is None:
-            return Result(faults=(*faults, Fault.NON_FINITE), notices=notices)
-        road = self._road(stream, sight, seen)
-        if road is None and stream.camera.road.source != "none":
-            faults, notices = (*faults, Fault.NO_ROAD), (*notices, Notice.ROAD_LOST)
+        """The stages that run on the host, for one frame of the batch."""
+        if findings is None:
+            return Result(faults=(*health.faults, Fault.NON_FINITE), notices=health.notices)
+        road, health = stages.settle_road(stream, frame_road, health)
         watch.lap("road")
-        found = seen.candidates.marked(seen.candidates.scores < threshold, Fate.BELOW_THRESHOLD)
-        found = found.scaled(seen.background, threshold, Fate.BACKGROUND)
-        found = found.scaled(seen.unexplained, threshold, Fate.ROAD_USER)
-        found = filter_by_road(found, road, frame.size_wh, stream.camera.road, threshold)
-        down = fallen(seen.road_users, road, frame.size_wh)
-        found = with_fallen(found, down, threshold, config.nms_iou)
-        if not config.rank_below_threshold:
-            found = found[found.raw_scores >= threshold]
-        found = found.best_first(MAX_CANDIDATES)
+        objects = stages.filter_objects(stream, frame, findings, road, health, self.config)
         watch.lap("filter")
-        stream.use_prompts(self._prompts)
-        found, road_users = stream.follow(frame, found, seen.road_users, threshold)
+        objects = stages.track(stream, frame, objects, health, self._prompts, self.config)
+        objects = stages.locate(stream, frame, objects)
         watch.lap("track")
-        return Result(found, road_users, road, faults, notices)
+        return Result(*objects, road, health.faults, health.notices)
 
-    def _road(self, stream: Stream, sight: Sight, seen: Findings) -> Road | None:
-        settings, road = stream.camera.road, stream.given_road
-        if settings.source == "prompt":
-            prompt = self._road_prompts[settings.prompt]
-            road = prompted_road(self.detector.detect(sight.features[:1], prompt)[0])
-        elif settings.source == "learned" and seen.road is not None:
-            road = estimated_road(seen.road)
-        guide = road.probability if seen.road is None and road else seen.road
-        if guide is not None and self.config.views.zoom and not stream.still:
-            stream.far_road_xy = far_end(guide) or stream.far_road_xy or FAR_ROAD_XY
-        return road
+    def encode(self, pairs: Sequence[Pair]) -> list[FrameFeatures]:
+        """Runs the detector's image encoder on the views of each frame."""
+        return encode_frames(self.detector, self._find_roads, pairs, self.config.views)
+
+    def stream(self, camera: str = "", still: bool = False) -> Stream:
+        return Stream.start(self.config, camera, self._masks[camera], still)
 
     def _configure(self, config: Config, learned: Sequence[LearnedPrompt] = ()) -> None:
+        """Encodes the prompts. Nothing is assigned before all of them have been accepted."""
         scorer: Scorer
-        namer = self._namer if self._namer and self._namer.tree == config.names else None
         if config.learned_feature:
-            detector = cast(EmbeddingDetector, self.detector)
-            names = [p.value for p in parse_prompts(config.prompts) if p.kind == "learned"]
-            learned = learned or [load_learned(name, detector) for name in names or [SHIPPED]]
-            if config.names != "none":
-                namer = namer or Namer(detector, config.names)
-            heads = [prompt.head for prompt in learned]
-            scorer = CalibratedScorer(detector, config, heads, self._album, namer)
+            learned = learned or load_learned_prompts(config, self._embeddings.detector)
+            scorer = CalibratedScorer(config, learned, self._embeddings)
         else:
             scorer = RawScorer(self.detector, config)
-        asked = {road.prompt for road in config.roads if road.source == "prompt"}
-        self._road_prompts = {text: self.detector.encode_prompts([text]) for text in asked}
+        self._find_roads = RoadFinder(self.detector, config, [own.heads.road for own in learned])
         self._prompts = frozenset(parse_prompts(config.prompts))
-        self.config, self._scorer, self._learned, self._namer = config, scorer, learned, namer
+        self.config, self._score, self._learned = config, scorer, learned
 
     def update(self, values: Mapping[str, Any]) -> None:
         """Change prompts or threshold between frames. After a ConfigError nothing has changed."""
@@ -189,7 +139,7 @@ class Pipeline:
         self.config = config
 
     def variant(self, config: Config, learned: Sequence[LearnedPrompt] = ()) -> Pipeline:
-        """A pipeline with other prompts or filters that shares this detector and its sights.
+        """A pipeline with other prompts or filters that shares this detector and its features.
 
         `learned` takes the place of the files that the config's learned prompts name.
         """
@@ -235,3 +185,15 @@ class Pipeline:
             "fast": runtime.fast,
             "fallback": self.fallback,
         }
+
+
+def _masks(config: Config) -> dict[str, Masks]:
+    return {name: Masks.of(config.of_camera(name)) for name in ("", *config.cameras)}
+
+
+def _load(config: Config) -> Detector:
+    """The model libraries make a million objects, which the collector would visit many times."""
+    with uncollected():
+        detector = load_detector(config.detector)
+        gc.collect()  # Now, and not during a frame.
+    return detector

@@ -20,7 +20,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def require():
-    """Skips a test for want of ROS or the default weights; with CI=true that is a failure."""
+    """Skips a test for want of ROS, weights or real data; with CI=true that is a failure."""
     return pytest.fail if os.environ.get("CI") == "true" else pytest.skip
 
 
@@ -31,10 +31,10 @@ def ros(require):
 
 
 @pytest.fixture(scope="session")
-def data():
+def data(require):
     folder = Path(os.environ.get("OVOOD_TEST_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip(f"no real data at {folder}; set OVOOD_TEST_DATA")
+        require(f"no real data at {folder}; set OVOOD_TEST_DATA")
     return folder.resolve()
 
 

@@ -22,11 +22,11 @@ CASES = [
 
 @pytest.mark.ros
 @pytest.mark.parametrize(("name", "fault", "first"), CASES)
-def test_a_dead_feed_is_never_clear_live_or_offline(ros, data, name, fault, first):
+def test_a_dead_feed_is_never_clear_live_or_offline(ros, data, require, name, fault, first):
     from ovood_ros.node.replay import live_node
 
     if not (path := data.parent / "cases" / name).exists():
-        pytest.skip(f"no video at {path}")
+        require(f"no video at {path}")
     frames = [Frame(shot.decode(), shot.stamp_ns) for shot in find_sources([path])[0].frames()]
     pipeline = blob_pipeline()
     stream = pipeline.stream()
@@ -58,7 +58,7 @@ def test_without_a_road_the_zoom_still_follows_the_estimate(default_pipeline, da
     roadless, usual = pipeline.stream(), default_pipeline.stream()
     pipeline.process([(roadless, Frame(turned))])
     default_pipeline.process([(usual, Frame(turned))])
-    assert usual.far_road_xy == FAR_ROAD_XY != roadless.far_road_xy
+    assert usual.state.far_road_xy == FAR_ROAD_XY != roadless.state.far_road_xy
 
 
 def test_streets_that_the_road_classifier_never_saw_are_trusted(default_pipeline, data):

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from bag_tools.datasets import open_dataset
-from ovood_ros.boxes import inside, iou
 from ovood_ros.config.keys import changed
 from ovood_ros.detections import Fate
+from ovood_ros.detectors.check import probe_picture
 from ovood_ros.frames import Fault, Frame, Notice
-from ovood_ros.prompts.learned import load_learned
-from ovood_ros.runtime.check import probe_picture
+from ovood_ros.geometry.boxes import inside, iou
+from ovood_ros.heads.weights import load_learned
 from ovood_ros.wire.images import read_image
 
 
@@ -28,11 +28,11 @@ def dog_frame(data):
 def on_dog(default_pipeline, dog_frame):
     """The result for the dog's frame under other settings."""
     pairs = [(default_pipeline.stream(still=True), Frame(dog_frame))]
-    sights = default_pipeline.look(pairs)
+    features = default_pipeline.encode(pairs)
 
     def result(**settings):
         pipeline = default_pipeline.variant(changed(default_pipeline.config, settings))
-        return pipeline.process(pairs, sights)[0]
+        return pipeline.process(pairs, features)[0]
 
     return result
 
@@ -90,9 +90,9 @@ def test_the_zoom_finds_the_far_road_whatever_the_pitch_and_shape(
     sample = open_dataset(data / "dataset_ObstacleTrack").samples[15]
     left, top, right, bottom = crop_xyxy
     frame = Frame(np.ascontiguousarray(sample.rgb()[top:bottom, left:right]))
-    [sight] = default_pipeline.look([(default_pipeline.stream(still=True), frame)])
+    [encoded] = default_pipeline.encode([(default_pipeline.stream(still=True), frame)])
     far_object = sample.truth().hazards_xyxy - (left, top, left, top)
-    assert inside(far_object, np.float32([sight.views[1].view.region_xyxy])) == pytest.approx(1)
+    assert inside(far_object, np.float32([encoded.views[1].view.region_xyxy])) == pytest.approx(1)
 
 
 def test_a_sequence_is_encoded_in_one_call_once_the_road_is_known(
@@ -110,17 +110,17 @@ def test_a_sequence_is_encoded_in_one_call_once_the_road_is_known(
 
 def test_one_patch_that_is_not_finite_makes_the_frame_untrusted(default_pipeline):
     pairs = [(default_pipeline.stream(still=True), Frame(probe_picture((640, 360))))]
-    [sight] = default_pipeline.look(pairs)
-    embeddings = sight.features[1].embeddings.clone()
+    [encoded] = default_pipeline.encode(pairs)
+    embeddings = encoded.features[1].embeddings.clone()
     embeddings[7, 3] = float("nan")
-    features = [sight.features[0], replace(sight.features[1], embeddings=embeddings)]
-    [result] = default_pipeline.process(pairs, [replace(sight, features=features)])
+    features = [encoded.features[0], replace(encoded.features[1], embeddings=embeddings)]
+    [result] = default_pipeline.process(pairs, [replace(encoded, features=features)])
     assert Fault.NON_FINITE in result.faults
 
 
 def test_a_lost_road_hides_no_small_hazard(default_pipeline, data):
     blinded = load_learned("default", default_pipeline.detector)
-    blinded.head.road.bias.sub_(100)
+    blinded.heads.road.linear.bias.sub_(100)
     pipeline = default_pipeline.variant(default_pipeline.config, [blinded])
     rgb = read_image(min((data / "dataset_ObstacleTrack/images").glob("validation_*")))
     usual, lost = default_pipeline(rgb), pipeline(rgb)

@@ -15,7 +15,7 @@ from ovood_ros.detections import Fate
 from ovood_ros.detectors.protocol import Proposals
 from ovood_ros.errors import ConfigError, FrameError, ModelError
 from ovood_ros.frames import Fault, Frame
-from ovood_ros.prompts.learned import SHIPPED_PATH
+from ovood_ros.heads.weights import SHIPPED_PATH
 from ovood_ros.runtime.device import Runtime
 
 RGB = scene(((10, 20, 50, 60), 0.8), ((100, 90, 130, 120), 0.2), ((200, 90, 230, 120), 0.6, "blue"))
@@ -47,11 +47,11 @@ def test_only_new_prompts_replace_the_scorer_which_is_freed_at_once(default_pipe
     file = shutil.copy(SHIPPED_PATH, tmp_path / "mine.safetensors")
     config = changed(default_pipeline.config, {"prompts": [f"learned:{file}"]})
     pipeline = default_pipeline.variant(config)
-    scorer = weakref.ref(pipeline._scorer)
+    scorer = weakref.ref(pipeline._score)
     pipeline(RGB)
     file.unlink()
     pipeline.update({"threshold": 0.4})
-    assert scorer() is pipeline._scorer
+    assert scorer() is pipeline._score
     gc.disable()
     try:
         pipeline.update({"prompts": ["learned:default"]})
@@ -70,8 +70,8 @@ def test_a_mask_file_is_read_once_and_before_the_model(tmp_path):
     pipeline = blob_pipeline(settings)
     file.unlink()
     pipeline.update({"prompts": ["blue"]})
-    assert pipeline.stream("a", still=True).given_road.probability.all()
-    assert pipeline.stream().given_road is None
+    assert pipeline.stream("a", still=True).masks.road.probability.all()
+    assert pipeline.stream().masks.road is None
 
 
 @pytest.mark.parametrize(

@@ -28,11 +28,11 @@ def test_views_lie_in_the_frame_and_the_zoom_holds_the_far_road(width, height, x
 def test_every_view_finds_the_one_box(views):
     pipeline = blob_pipeline(views)
     rgb = scene(((140, 75, 170, 95), 0.8))
-    [sight] = pipeline.look([(pipeline.stream(), Frame(rgb))])
-    answers = pipeline.detector.detect(sight.features, pipeline.detector.encode_prompts(["red"]))
-    for placed, answer in zip(sight.views, answers, strict=True):
+    [encoded] = pipeline.encode([(pipeline.stream(), Frame(rgb))])
+    answers = pipeline.detector.detect(encoded.features, pipeline.detector.encode_prompts(["red"]))
+    for placed, answer in zip(encoded.views, answers, strict=True):
         assert placed.in_source(answer).boxes_xyxy[0, 0] == pytest.approx([140, 75, 170, 95], abs=3)
-    assert len(sight.views) > 1 and len(pipeline(rgb).hazards) == 1
+    assert len(encoded.views) > 1 and len(pipeline(rgb).hazards) == 1
 
 
 def test_a_box_that_the_zoom_cuts_is_left_to_the_whole_view():

@@ -39,7 +39,7 @@ class Case:
     def frames(self) -> list[Pixels]:
         if self.source is not None:
             return _first_frames(self.source)
-        from ovood_ros.runtime.check import probe_picture
+        from ovood_ros.detectors.check import probe_picture
 
         rgb = probe_picture(self.size_wh)
         return [np.roll(rgb, 2 * shift, axis=1) for shift in range(FRAMES)]

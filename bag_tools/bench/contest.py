@@ -13,10 +13,10 @@ from bag_tools.bench.case import PERIOD_NS, Case
 from bag_tools.bench.machine import describe, memory_gb
 from bag_tools.bench.timing import summary, time_in_turns
 from ovood_ros.config.keys import to_flat
+from ovood_ros.detectors.check import probe_picture
+from ovood_ros.detectors.stock import load_stock
 from ovood_ros.frames import Frame
 from ovood_ros.pipeline import Pipeline
-from ovood_ros.runtime.check import probe_picture
-from ovood_ros.runtime.stock import load_stock
 
 MAX_INTERFACE_FRAMES = 300
 

@@ -68,7 +68,7 @@ def command(
     from bag_tools.bench.case import Case
     from bag_tools.bench.process import measure
     from bag_tools.bench.table import markdown, write
-    from ovood_ros.detectors import DETECTORS
+    from ovood_ros.config.detectors import DETECTORS
     from ovood_ros.errors import InputError, OvoodError
     from ovood_ros.frames import check_size
     from ovood_ros.runtime.weights import RANDOM

@@ -14,8 +14,8 @@ def command(
     ] = 8,
 ) -> None:
     """Write a dataset as a ROS 2 bag (MCAP), with its ground truth."""
+    from bag_tools.convert import convert
     from bag_tools.datasets import open_dataset
-    from bag_tools.datasets.convert import convert
     from bag_tools.runs.progress import progress_bar
 
     found = open_dataset(dataset)

@@ -55,12 +55,12 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Run the pipeline on recordings, into a run folder."""
+    from bag_tools.evaluation import score_run
     from bag_tools.runs.clips import write_clips
     from bag_tools.runs.folder import CLIPS
     from bag_tools.runs.making import check_free, in_this_process, make_run
     from bag_tools.runs.plan import Plan
     from bag_tools.runs.summary import counted
-    from bag_tools.scoring.run import score_run
     from bag_tools.sources import Selection, find_sources
     from bag_tools.sources.selection import parse_time
     from ovood_ros.errors import InputError

@@ -39,9 +39,9 @@ def command(
     resume: Resume = False,
 ) -> None:
     """Detect on labelled frames and score the result."""
+    from bag_tools.evaluation import open_truth, score_run
     from bag_tools.runs.making import check_free, in_this_process, make_run, through_the_node
     from bag_tools.runs.plan import Plan
-    from bag_tools.scoring.run import open_truth, score_run
     from bag_tools.sources import Selection, find_sources
     from ovood_ros.errors import InputError
 

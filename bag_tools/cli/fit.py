@@ -54,8 +54,8 @@ def command(
     """Learn a hazard prompt from labelled frames."""
     from bag_tools.datasets import find_dataset
     from bag_tools.files import atomic
-    from bag_tools.fitting.examples import hazard_free, labelled, read_roads
     from bag_tools.runs.progress import progress_bar
+    from bag_tools.training.examples import hazard_free, labelled, read_roads
     from ovood_ros.errors import InputError
 
     resolved, polygons = load(preset, config, settings), read_roads(roads)
@@ -71,7 +71,7 @@ def command(
     if strangers := sorted(polygons.keys() - {example.name for example in examples}):
         typer.echo(f"{roads} names {len(strangers)} frames not in use, as {strangers[0]}", err=True)
 
-    from bag_tools.fitting.fit import Fitter, check_enough
+    from bag_tools.training.fit import Fitter, check_enough
 
     check_enough(examples)
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -65,7 +65,7 @@ def command(
     ] = None,
 ) -> None:
     """Score detections against ground truth, or against the verdicts in events.csv."""
-    from bag_tools.scoring.run import is_foreign, open_truth, score_foreign, score_run
+    from bag_tools.evaluation import is_foreign, open_truth, score_foreign, score_run
     from ovood_ros.errors import InputError
 
     protocol = protocol_of(region, region_share, non_hazards, known, false_alarms)

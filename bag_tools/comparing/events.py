@@ -10,8 +10,8 @@ from bag_tools.report.timeline import clock
 from bag_tools.runs.events import Event, find_events
 from bag_tools.runs.folder import Run
 from bag_tools.scoring.frame import LOOSE_IOU
-from ovood_ros.boxes import iou
 from ovood_ros.detections import NO_TRACK
+from ovood_ros.geometry.boxes import iou
 
 
 def compare_events(a: Run, b: Run) -> dict[str, Any]:

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ovood_ros.boxes import areas
 from ovood_ros.detections import Floats
+from ovood_ros.geometry.boxes import areas
 
 Flags = NDArray[np.bool_]
 Mask = NDArray[np.uint16]

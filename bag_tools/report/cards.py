@@ -19,9 +19,9 @@ from bag_tools.scoring.frame import LOOSE_IOU, Judged
 from bag_tools.scoring.matching import Rows
 from bag_tools.scoring.protocol import Protocol
 from bag_tools.scoring.ranking import Ranking
-from ovood_ros.boxes import iou
 from ovood_ros.detections import shown_name
 from ovood_ros.drawing import HAZARD, TRUTH, Colour
+from ovood_ros.geometry.boxes import iou
 
 MAX_CARDS = 24
 MAX_EVENT_CARDS = 48

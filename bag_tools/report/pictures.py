@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from bag_tools.datasets import Dataset
-from bag_tools.datasets.reading import pictures_of
 from bag_tools.report.cards import Card
 from bag_tools.runs.folder import Run
+from bag_tools.sources.samples import pictures_of
 from ovood_ros.detections import Pixels
 from ovood_ros.drawing import draw_box
 from ovood_ros.errors import FrameError, InputError

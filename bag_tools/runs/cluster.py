@@ -39,7 +39,7 @@ class Cluster:
         self._client, self._config = client, config.model_dump_json()
         self.model: Model = _result(client.submit(_describe, self._config, pure=False))
 
-    def work(self, parts: Sequence[Part], meter: Meter) -> None:
+    def submit(self, parts: Sequence[Part], meter: Meter) -> None:
         pending = {}
         # The longest first, so that none is left to run alone at the end.
         for part in sorted(parts, key=lambda part: -len(part.source.chosen)):

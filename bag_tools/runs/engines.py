@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Protocol
+from dataclasses import replace
+from typing import TYPE_CHECKING, Protocol
 
 from bag_tools.runs.plan import Model
 from bag_tools.sources import Shot, Source
 from ovood_ros.config import Config
-from ovood_ros.errors import FrameError
-from ovood_ros.frames import Fault, Frame, Result, Road
-from ovood_ros.road.sources import road_from_mask
+from ovood_ros.frames import Fault, Frame, Result
 from ovood_ros.stream import Stream
-from ovood_ros.tracking.ground import Calibration
-from ovood_ros.wire.images import decode_mask, decode_message
+from ovood_ros.wire.images import decode_message
 
 if TYPE_CHECKING:
     from ovood_ros.node.replay import LiveNode
@@ -48,12 +45,8 @@ class PipelineEngine:
     ) -> tuple[Result, str]:
         stream = stream or self._pipeline.stream(source.camera, still=True)
         if shot.depth and shot.depth.estimated:
-            # As in the node, the camera's earlier frames have a say in the depth of this one.
-            frame = Frame(decode_message(shot.message, stream.depth), frame.stamp_ns)
-        if shot.camera_info is not None and stream.camera.mount.height_m:
-            stream.calibration = Calibration.from_message(shot.camera_info, source.topic)
-        if stream.camera.road.source == "mask" and stream.camera.road.mask_topic:
-            stream.given_road = _road(shot.road_mask)
+            # As in the node, the depth of this frame depends on the camera's earlier frames.
+            frame = replace(frame, rgb=decode_message(shot.message, stream.state.depth))
         if not self._warm:
             self._pipeline.warm_up(frame.size_wh)
             self._warm = True
@@ -62,12 +55,6 @@ class PipelineEngine:
         except (RuntimeError, MemoryError) as error:
             reason = str(error).strip().partition("\n")[0]
             return Result(faults=(Fault.INFERENCE_FAILED,)), f"{type(error).__name__}: {reason}"
-
-
-def _road(mask: Any) -> Road | None:
-    with suppress(FrameError):
-        return None if mask is None else road_from_mask(decode_mask(mask))
-    return None
 
 
 class NodeEngine:
@@ -85,4 +72,5 @@ class NodeEngine:
         self, source: Source, stream: Stream | None, shot: Shot, frame: Frame
     ) -> tuple[Result, str]:
         image = frame if shot.message is None else shot.message
-        return self._node.process(image, shot.camera_info, shot.road_mask)
+        # Replay does not keep the recording's timing, so a stale mask is withheld here.
+        return self._node.process(image, shot.camera_info, shot.road_mask if frame.road else None)

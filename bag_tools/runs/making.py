@@ -21,36 +21,36 @@ from bag_tools.sources.finding import MANIFEST
 from ovood_ros.errors import InputError
 
 
-class Crew(Protocol):
-    """Who does the work: this process, or a cluster."""
+class Executor(Protocol):
+    """Runs the parts of a run, in this process or on a cluster, and waits for them."""
 
     model: Model
 
-    def work(self, parts: Sequence[Part], meter: Meter) -> None: ...
+    def submit(self, parts: Sequence[Part], meter: Meter) -> None: ...
 
 
-class Alone:
+class LocalExecutor:
     def __init__(self, engine: Engine) -> None:
         self._engine, self.model = engine, engine.model
 
-    def work(self, parts: Sequence[Part], meter: Meter) -> None:
+    def submit(self, parts: Sequence[Part], meter: Meter) -> None:
         for part in parts:
             part.run(self._engine, meter.advance)
 
 
 @contextmanager
-def in_this_process(plan: Plan) -> Iterator[Crew]:
-    yield Alone(PipelineEngine(plan.config))
+def in_this_process(plan: Plan) -> Iterator[Executor]:
+    yield LocalExecutor(PipelineEngine(plan.config))
 
 
 @contextmanager
-def through_the_node(plan: Plan) -> Iterator[Crew]:
+def through_the_node(plan: Plan) -> Iterator[Executor]:
     from ovood_ros.node.replay import live_node
 
     (source,) = plan.sources
     size_wh, topic = source.size_wh() or (1920, 1080), source.topic
     with live_node(plan.config, source.still, source.camera, size_wh, topic) as node:
-        yield Alone(NodeEngine(plan.config, node))
+        yield LocalExecutor(NodeEngine(plan.config, node))
 
 
 def check_free(folder: Path, resume: bool) -> bool:
@@ -68,19 +68,19 @@ def make_run(
     plan: Plan,
     folder: Path,
     resume: bool = False,
-    hire: Callable[[Plan], AbstractContextManager[Crew]] = in_this_process,
+    open_executor: Callable[[Plan], AbstractContextManager[Executor]] = in_this_process,
 ) -> Run:
     earlier = plan.check_unchanged(folder) if check_free(folder, resume) else None
     if not (folder / FRAMES).exists():
         _check_readable(plan.sources)
-        with hire(plan) as crew:
+        with open_executor(plan) as executor:
             if earlier:
-                refuse_if(crew.model.difference(earlier), folder)
+                refuse_if(executor.model.difference(earlier), folder)
             else:
-                _begin(plan, folder, crew.model)
-            with _alone_in(folder):
+                _begin(plan, folder, executor.model)
+            with _locked(folder):
                 try:
-                    _complete(plan, folder, crew)
+                    _complete(plan, folder, executor)
                 except KeyboardInterrupt:
                     print(f"{folder} is unfinished; go on with --resume", file=sys.stderr)
                     raise
@@ -109,7 +109,7 @@ def _begin(plan: Plan, folder: Path, model: Model) -> None:
 
 
 @contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
+def _locked(folder: Path) -> Iterator[None]:
     (folder / PARTS).mkdir(exist_ok=True)
     with (folder / PARTS / "lock").open("a") as lock:
         try:
@@ -119,13 +119,13 @@ def _alone_in(folder: Path) -> Iterator[None]:
         yield
 
 
-def _complete(plan: Plan, folder: Path, crew: Crew) -> None:
+def _complete(plan: Plan, folder: Path, executor: Executor) -> None:
     sources = [source for source in plan.sources if len(source.chosen)]
     parts = [Part(s, folder.absolute() / PARTS / f"{n}.jsonl") for n, s in enumerate(sources)]
     with progress_bar("Detecting") as bar:
         total = sum(len(source.chosen) for source in sources)
         meter = Meter(bar, folder, total, sum(part.checkpoint().frames for part in parts))
-        crew.work([part for part in parts if not part.done], meter)
+        executor.submit([part for part in parts if not part.done], meter)
 
     records = (record for part in parts for record in read_records(part.path))
     write_exports(folder, [describe(source) for source in plan.sources], records)

@@ -1,6 +1,7 @@
 """One source's share of a run: its records so far, and a checkpoint to go on from."""
 
 import fcntl
+import logging
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -15,8 +16,11 @@ from bag_tools.runs.record import FrameRecord
 from bag_tools.sources import Source, decoded
 from bag_tools.sources.source import Integers, printable
 from ovood_ros.errors import FrameError, ModelError
-from ovood_ros.frames import Fault, Frame, Result
+from ovood_ros.frames import Fault, Notice, Result
+from ovood_ros.preparation import SideInputs, prepare_frame
 from ovood_ros.stream import Stream
+
+logger = logging.getLogger(__name__)
 
 CHECKPOINT_S = 5.0
 MAX_FAILURES_IN_A_ROW = 10
@@ -45,7 +49,9 @@ class Part:
             saved = self.checkpoint()
             file.truncate(saved.size_bytes)
             frames, size_bytes = saved.frames, saved.size_bytes
-            stream = saved.stream or engine.begin(self.source)
+            stream = engine.begin(self.source)
+            if stream and saved.state:
+                stream.state = saved.state
             failures, due_s = 0, time.monotonic() + CHECKPOINT_S
             for record in self._records(engine, stream, self.source.chosen[frames:]):
                 failures = failures + 1 if Fault.INFERENCE_FAILED in record.result.faults else 0
@@ -61,20 +67,33 @@ class Part:
                 ):
                     file.flush()
                     os.fsync(file.fileno())
-                    Checkpoint(frames, size_bytes, stream).save(self.path.with_suffix(".state"))
+                    state = stream.state if stream else None
+                    saved = Checkpoint(frames=frames, size_bytes=size_bytes, state=state)
+                    saved.save(self.path.with_suffix(".state"))
                     due_s = time.monotonic() + CHECKPOINT_S
 
     def _records(
         self, engine: Engine, stream: Stream | None, indices: Integers
     ) -> Iterator[FrameRecord]:
         source, seen = self.source, SeenFrames(engine.model.seen_frames)
+        camera = engine.config.of_camera(source.camera)
+        mask_timeout_s = engine.config.node.mask_timeout_s
+        reported: set[Notice] = set()
         with closing(decoded(source.frames(indices))) as pictures:
             for shot, rgb in pictures:
                 if isinstance(rgb, FrameError):
                     size_wh, mark = (0, 0), ""
                     result, error = Result(faults=(Fault.UNDECODABLE,)), printable(str(rgb))
                 else:
-                    frame = Frame(rgb, shot.stamp_ns)
+                    inputs = SideInputs(
+                        source.topic, shot.camera_info, shot.road_mask, shot.mask_age_s
+                    )
+                    frame = prepare_frame(rgb, shot.stamp_ns, inputs, camera, mask_timeout_s)
+                    for notice in frame.problems.keys() - reported:
+                        logger.warning(
+                            "%s, frame %d: %s", source.name, shot.index, frame.problems[notice]
+                        )
+                        reported.add(notice)
                     size_wh, mark = frame.size_wh, fingerprint(rgb)
                     result, error = engine.process(source, stream, shot, frame)
                 yield FrameRecord(

@@ -119,7 +119,7 @@ def _learned_facts(config: Config) -> dict[str, str]:
     """By content: a new fit or release puts another prompt under the same name."""
     if not config.learned_feature:
         return {}
-    from ovood_ros.prompts.learned import SHIPPED, learned_path
+    from ovood_ros.heads.weights import SHIPPED, learned_path
 
     names = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "learned"]
     digests = (hashlib.sha256(learned_path(name).read_bytes()) for name in names or [SHIPPED])

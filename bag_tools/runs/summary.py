@@ -11,6 +11,7 @@ import numpy as np
 from bag_tools.files import atomic
 from bag_tools.runs.folder import SUMMARY, TIMING, Run
 from bag_tools.runs.record import FrameRecord
+from ovood_ros.frames import Notice
 
 MAX_ERRORS = 5
 
@@ -20,11 +21,13 @@ class Tally:
         self._stages_ms: dict[str, array[float]] = defaultdict(lambda: array("f"))
         self._statuses = Counter(ok=0, untrusted=0, failed=0)
         self._faults: Counter[str] = Counter()
+        self._notices: Counter[str] = Counter()
         self._errors: list[str] = []
 
     def add(self, record: FrameRecord) -> None:
         self._statuses[record.status] += 1
         self._faults.update(fault.value for fault in record.result.faults)
+        self._notices.update(notice.value for notice in record.result.notices)
         if record.error and len(self._errors) < MAX_ERRORS:
             self._errors.append(f"{record.source}, frame {record.image_id}: {record.error}")
         for stage, time_ms in record.result.timings_ms.items():
@@ -34,7 +37,12 @@ class Tally:
         stages = {stage: _spread(times_ms) for stage, times_ms in self._stages_ms.items()}
         timing = {**stages.pop("total", _spread([])), "stages": stages}
         counts = {"frames": self._statuses.total(), **self._statuses, "faults": self._faults}
-        summary = {**counts, "first_errors": self._errors, "events": events}
+        summary = {
+            **counts,
+            "notices": self._notices,
+            "first_errors": self._errors,
+            "events": events,
+        }
         for name, content in ((TIMING, timing), (SUMMARY, summary)):
             with atomic(folder / name) as path:
                 path.write_text(json.dumps(content, indent=1) + "\n")
@@ -66,6 +74,9 @@ def warnings(run: Run) -> list[str]:
         faults = ", ".join(f"{count:,} {fault}" for fault, count in summary["faults"].items())
         bad = counted(summary["frames"] - summary["ok"], "frame")
         lines.append(f"{bad} failed or cannot be trusted ({faults})")
+    for notice in (Notice.NO_CALIBRATION, Notice.NO_MASK):
+        if count := summary.get("notices", {}).get(notice.value):
+            lines.append(f"in {counted(count, 'frame')}, {notice.meaning}")
     return [*lines, *summary["first_errors"]]
 
 

@@ -12,9 +12,9 @@ from bag_tools.datasets import Kind, Sample, Truth
 from bag_tools.datasets.truth import Flags
 from bag_tools.runs.record import FrameRecord
 from bag_tools.scoring.protocol import Protocol
-from ovood_ros.boxes import areas, intersections, iou
 from ovood_ros.detections import Detections, Fate, Floats, shown_name
 from ovood_ros.frames import Result
+from ovood_ros.geometry.boxes import areas, intersections, iou
 
 LOOSE_IOU = 0.1
 """A box that overlaps an object by more than this has found it, as in the paper."""

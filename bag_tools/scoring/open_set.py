@@ -17,8 +17,8 @@ from bag_tools.datasets.truth import Flags
 from bag_tools.scoring.frame import Judged
 from bag_tools.scoring.protocol import Protocol
 from bag_tools.scoring.ranking import MAX_BOXES, ratio
-from ovood_ros.boxes import iou
 from ovood_ros.detections import Floats
+from ovood_ros.geometry.boxes import iou
 
 UNKNOWN = ""
 MIN_IOU = 0.5

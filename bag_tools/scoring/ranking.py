@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from bag_tools.datasets.truth import Flags
 from bag_tools.scoring.frame import LOOSE_IOU, Judged
 from bag_tools.scoring.matching import UNMATCHED, Pairs, Rows, match
-from ovood_ros.boxes import areas
 from ovood_ros.detections import Floats
+from ovood_ros.geometry.boxes import areas
 
 MAX_BOXES = 100
 PERCENTS = range(10, 100, 5)

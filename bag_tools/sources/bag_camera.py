@@ -50,7 +50,6 @@ class BagCamera(Source):
         self._masks = bag.index(find_topic(bag, masks))
         if masks and not len(self._masks):
             raise InputError(f"road.mask_topic: {bag.path} has no message on {masks}")
-        self._mask_timeout_ns = config.node.mask_timeout_s * 1e9
         self.damage = bag.damage
 
     def _read(self, indices: Integers) -> Shots:
@@ -85,7 +84,8 @@ class BagCamera(Source):
             header.frame_id,
             message,
             camera_info=_newest(reader, self._infos, now_ns, 0 if self.still else math.inf),
-            road_mask=_newest(reader, self._masks, now_ns, self._mask_timeout_ns),
+            road_mask=_newest(reader, self._masks, now_ns),
+            mask_age_s=_age_ns(self._masks, now_ns) / 1e9,
             depth=depth,
         )
 
@@ -119,6 +119,12 @@ def _decode(reader: Reader, row: Index) -> Any:
     with suppress(FrameError):
         return reader.read(row).decode()
     return None
+
+
+def _age_ns(rows: Index, now_ns: int) -> int:
+    """Of the newest message, or 0 if there is none yet."""
+    count = bisect.bisect_right(rows[:, 0], now_ns)
+    return now_ns - int(rows[count - 1, 0]) if count else 0
 
 
 def _newest(reader: Reader, rows: Index, now_ns: int, max_age_ns: float = math.inf) -> Any:

@@ -51,6 +51,8 @@ class Shot:
     camera_info: Any = None
     road_mask: Any = None
     """These two are the messages that a node would have held on this frame's arrival."""
+    mask_age_s: float = 0.0
+    """How long before the frame that mask was recorded."""
     depth: BitDepth | None = None
     """What `decode` uses for the message. Shots are decoded in any order, so each has its own."""
 

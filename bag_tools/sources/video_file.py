@@ -20,6 +20,7 @@ _EXTENSIONS = "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts wmv flv h264 h265 h
 VIDEO_SUFFIXES = frozenset(f".{extension}" for extension in _EXTENSIONS.split())
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 # A playlist under a video's name would make FFmpeg open other files, or the network.
+_AV_MAJOR = int(av.__version__.partition(".")[0])
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,h264,hevc"
 
 
@@ -30,6 +31,10 @@ def pixels_of(frame: av.VideoFrame) -> Pixels:
     check_size(frame.width, frame.height)
     rgb = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
     return np.ascontiguousarray(rgb, np.uint8)
+
+
+_LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if _AV_MAJOR < 19 else {}
+"""Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise."""
 
 
 class VideoFile(Source):
@@ -64,9 +69,7 @@ class VideoFile(Source):
     def _opened(self) -> Iterator[tuple[Any, Any]]:
         try:
             options = {"format_whitelist": _FORMATS, **DECODER_OPTIONS}
-            container = av.open(
-                str(self.path.absolute()), options=options, metadata_errors="replace"
-            )
+            container = av.open(str(self.path.absolute()), options=options, **_LENIENT)
         except av.FFmpegError as error:
             raise InputError(f"cannot read {self.path} as a video: {error.strerror}") from None
         with container:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ovood_ros.detectors.protocol import Detector, Proposals, View
+from ovood_ros.detectors.protocol import Detector, Proposals
+from ovood_ros.frames import View
 from ovood_ros.runtime.device import Runtime
 
 Pass = tuple[tuple[str, ...], bool]

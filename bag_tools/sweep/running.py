@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bag_tools.datasets import Dataset
-from bag_tools.datasets.reading import pictures_of
 from bag_tools.fingerprint import SeenFrames, fingerprint
 from bag_tools.runs.progress import progress_bar
 from bag_tools.runs.record import FrameRecord
 from bag_tools.scoring.frame import Judged, judge
 from bag_tools.scoring.protocol import Protocol
+from bag_tools.sources.samples import pictures_of
 from bag_tools.sweep.passes import SharedPasses
 from ovood_ros.config import Config
+from ovood_ros.config.detectors import DETECTORS
 from ovood_ros.config.keys import to_flat
-from ovood_ros.detectors import DETECTORS
 from ovood_ros.errors import FrameError, ModelError
 from ovood_ros.frames import Fault, Frame, Result
+from ovood_ros.heads.weights import SHIPPED
 from ovood_ros.pipeline import MODEL_KEYS, Pipeline
-from ovood_ros.prompts.learned import SHIPPED
 from ovood_ros.prompts.parsing import parse_prompts
 
 
@@ -47,11 +47,15 @@ def run_trials(trials: Sequence[Trial], dataset: Dataset, protocol: Protocol) ->
                 trial.error = str(error)
 
 
-def _zoom_guide(config: Config) -> str:
-    """The learned prompt whose road estimate places the zoom, and so decides what is encoded."""
-    if not (config.views.zoom and config.learned_feature):
-        return ""
-    return next((p.value for p in parse_prompts(config.prompts) if p.kind == "learned"), SHIPPED)
+def _zoom_guide(config: Config) -> tuple[str, ...]:
+    """The settings that place the zoom, and so decide what is encoded."""
+    if not config.views.zoom:
+        return ()
+    names = [p.value for p in parse_prompts(config.prompts) if p.kind == "learned"] or [SHIPPED]
+    estimate, road = names[0] if config.learned_feature else "", config.road
+    if road.source in ("learned", "none"):
+        return (estimate,)
+    return estimate, road.source, road.polygon, road.mask_file, road.prompt
 
 
 def _run_model(trials: Sequence[Trial], dataset: Dataset, protocol: Protocol) -> None:
@@ -68,13 +72,13 @@ def _run_model(trials: Sequence[Trial], dataset: Dataset, protocol: Protocol) ->
             assert truth is not None
             if not isinstance(rgb, FrameError):
                 frame, mark = Frame(rgb), fingerprint(rgb)
-                sights = first.look([(first.stream(still=True), frame)])
+                features = first.encode([(first.stream(still=True), frame)])
             for trial, pipeline, known in zip(trials, pipelines, seen, strict=True):
                 if sample.id not in trial.ids:
                     continue
                 result, use = Result(faults=(Fault.UNDECODABLE,)), ""
                 if not isinstance(rgb, FrameError):
-                    result = pipeline.process([(pipeline.stream(still=True), frame)], sights)[0]
+                    result = pipeline.process([(pipeline.stream(still=True), frame)], features)[0]
                     use = known.use_of(mark)
                 record = FrameRecord(dataset.name, 0, sample.id, seen=use, result=result)
                 trial.frames[sample.id] = judge(sample, truth, record, protocol)

@@ -29,6 +29,26 @@ class RoadConfig(Section):
     """See `road.rule`."""
     off_road_factor: float = Field(0.3, ge=0, le=1)
     """Under `footprint`, the factor on the score of a box that is far from the road."""
+    reach: float = Field(0.25, gt=0)
+    """Under `footprint`, the road is read in three strips, below and beside a box's foot. Their
+    width is this share of the box's shorter side."""
+    min_reach: float = Field(0.01, gt=0, le=1)
+    """It is at least this share of the frame's width."""
+    footprint_share: float = Field(0.5, gt=0, le=1)
+    """A box keeps its whole score if one strip has this share of road."""
+    estimate_weight: float = Field(0.5, ge=0, le=1)
+    """An estimated road lowers a score by this share of what a given road would, times its
+    confidence."""
+    min_area: float = Field(0.02, gt=0, le=1)
+    """A road that covers less of the frame than this is lost."""
+    min_confidence: float = Field(0.4, ge=0, le=1)
+    """So is an estimate with less confidence than this."""
+    min_probability: float = Field(0.25, ge=0, le=0.5)
+    """The confidence is taken over the cells whose probability of road is over this."""
+
+    @property
+    def takes_masks(self) -> bool:
+        return self.source == "mask" and bool(self.mask_topic)
 
     @model_validator(mode="after")
     def _has_what_its_source_needs(self) -> "RoadConfig":

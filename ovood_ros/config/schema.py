@@ -7,11 +7,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
+from ovood_ros.config.detectors import DETECTORS
 from ovood_ros.config.node import NodeConfig
+from ovood_ros.config.postprocess import FallenConfig, RawScoresConfig
 from ovood_ros.config.road import RoadConfig
 from ovood_ros.config.section import Section
 from ovood_ros.config.vehicle import CameraConfig, HealthConfig, TrackingConfig
-from ovood_ros.detectors import DETECTORS
 from ovood_ros.errors import ConfigError, suggest
 from ovood_ros.prompts.parsing import MAX_PROMPT_CHARS, MAX_PROMPTS, parse_prompts
 
@@ -55,6 +56,10 @@ class ViewsConfig(Section):
     """A zoomed view is resized to this width."""
     zoom_height_px: int = Field(224, ge=64, le=2048, multiple_of=32)
     """And to this height."""
+    zoom_above_road: float = Field(0.25, ge=0, le=1)
+    """The share of a zoomed view that lies above the road's far end."""
+    edge_margin: float = Field(0.01, ge=0, le=0.25)
+    """A box within this share of a zoomed view's edge may be cut off there, and scores 0."""
     flip: bool = False
     """Also look at the mirror image (test-time augmentation)."""
     rotations_deg: list[float] = Field([], max_length=8)
@@ -92,6 +97,8 @@ class Config(CameraConfig):
     nms_iou: float = Field(0.4, gt=0, le=1)
     """Boxes that overlap by more than this are one object."""
     views: ViewsConfig = ViewsConfig()
+    fallen: FallenConfig = FallenConfig()
+    raw_scores: RawScoresConfig = RawScoresConfig()
     tracking: TrackingConfig = TrackingConfig()
     health: HealthConfig = HealthConfig()
     node: NodeConfig = NodeConfig()

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, get_origin
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, field_validator
 
-from ovood_ros.polygons import parse_polygon
+from ovood_ros.geometry.polygons import parse_polygon
 
 
 class Section(BaseModel):

@@ -29,6 +29,8 @@ class CameraConfig(Section):
     road: RoadConfig = RoadConfig()
     ignore: list[Polygon] = []
     """Polygons, such as the bonnet, in which nothing is reported."""
+    ignore_share: float = Field(0.5, gt=0, lt=1)
+    """A box is ignored if more than this share of it lies in them."""
     mount: MountConfig = MountConfig()
 
     @field_validator("bit_depth")

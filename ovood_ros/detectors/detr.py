@@ -11,14 +11,15 @@ from transformers import DetrConfig, DetrForObjectDetection, DetrImageProcessor
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detections import Floats, Pixels
 from ovood_ros.detectors.closed_set import COCO_SLOTS, UNUSED, ClosedSet, with_anything
-from ovood_ros.detectors.protocol import Proposals, View
+from ovood_ros.detectors.protocol import Proposals
 from ovood_ros.detectors.random_start import randomise, seeded
 from ovood_ros.detectors.short_side import IMAGENET_MEAN, IMAGENET_STD, ShortSide, corners
+from ovood_ros.detectors.stock import Stock
 from ovood_ros.errors import ModelError
+from ovood_ros.frames import View
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.lowering import autocast, graphed, lowered, lowered_input
 from ovood_ros.runtime.model_config import read_config
-from ovood_ros.runtime.stock import Stock
 from ovood_ros.runtime.weights import RANDOM, load_pretrained, revision_of, weights_folder
 
 

@@ -24,11 +24,11 @@ from ovood_ros.detectors.deformable.layers import additive
 from ovood_ros.detectors.deformable.library import Library, Pass
 from ovood_ros.detectors.deformable.randomness import random_model
 from ovood_ros.detectors.deformable.text_positions import set_text_positions
-from ovood_ros.detectors.protocol import View
 from ovood_ros.detectors.short_side import ShortSide
+from ovood_ros.detectors.stock import Stock
 from ovood_ros.errors import ConfigError, FrameError
+from ovood_ros.frames import View
 from ovood_ros.runtime.device import Runtime
-from ovood_ros.runtime.stock import Stock
 
 STRIDES = (8, 16, 32, 64)
 

@@ -19,15 +19,16 @@ from ovood_ros.detectors.mdetr_model import (
     MdetrModel,
 )
 from ovood_ros.detectors.passes import MAX_PASSES, proposals_of
-from ovood_ros.detectors.protocol import Proposals, View
+from ovood_ros.detectors.protocol import Proposals
 from ovood_ros.detectors.random_start import randomise, seeded
 from ovood_ros.detectors.short_side import ShortSide
+from ovood_ros.detectors.stock import Stock
 from ovood_ros.detectors.tokens import Tokenize, check_length, hashed_tokens, load_tokenizer
 from ovood_ros.errors import ModelError
+from ovood_ros.frames import View
 from ovood_ros.runtime.checkpoints import load_tensors, read_checkpoint
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.lowering import autocast, graphed, lowered, lowered_input
-from ovood_ros.runtime.stock import Stock
 from ovood_ros.runtime.stored import TextModel, stored_file, text_folder
 from ovood_ros.runtime.weights import RANDOM, revision_of
 

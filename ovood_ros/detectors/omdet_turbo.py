@@ -19,11 +19,11 @@ from ovood_ros.detectors.deformable.detector import DeformableDetector
 from ovood_ros.detectors.deformable.library import Library, Pass
 from ovood_ros.detectors.deformable.omdet_network import OmDetNetwork
 from ovood_ros.detectors.deformable.randomness import random_model
-from ovood_ros.detectors.protocol import View
 from ovood_ros.detectors.short_side import IMAGENET_MEAN, IMAGENET_STD
+from ovood_ros.detectors.stock import Stock
 from ovood_ros.errors import ConfigError
+from ovood_ros.frames import View
 from ovood_ros.runtime.device import Runtime
-from ovood_ros.runtime.stock import Stock
 
 
 def _see(model: Any, pixels: Tensor) -> None:

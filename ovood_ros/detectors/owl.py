@@ -14,8 +14,9 @@ from torch.nn.functional import elu, normalize
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detectors.owl_library import Library, load_library, stock, towers
 from ovood_ros.detectors.owl_tower import Encoder, encoder_for
-from ovood_ros.detectors.protocol import Patches, Proposals, View
+from ovood_ros.detectors.protocol import Patches, Proposals
 from ovood_ros.errors import ConfigError
+from ovood_ros.frames import View
 from ovood_ros.runtime.device import Runtime, release_memory
 from ovood_ros.runtime.linear import Linear, linear_of
 from ovood_ros.runtime.lowering import graphed

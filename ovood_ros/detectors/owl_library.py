@@ -12,9 +12,9 @@ from torch import Tensor
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detections import Floats, Pixels
 from ovood_ros.detectors.random_start import seeded
+from ovood_ros.detectors.stock import Stock
 from ovood_ros.detectors.tokens import check_length, hashed_tokens
 from ovood_ros.errors import ModelError
-from ovood_ros.runtime.stock import Stock
 from ovood_ros.runtime.weights import RANDOM, load_pretrained, revision_of, weights_folder
 
 _FAMILIES = {"owlvit": ("OwlViT", 768, 32), "owlv2": ("Owlv2", 960, 16)}

@@ -6,27 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
-from ovood_ros.detections import Floats, Pixels
+from ovood_ros.detections import Floats
+from ovood_ros.frames import View
 
 if TYPE_CHECKING:
     from torch import Tensor
 
     from ovood_ros.runtime.device import Runtime
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """A part of a frame for the model to look at."""
-
-    rgb: Pixels
-    """The whole frame. Views of one frame hold the same array, which is uploaded once."""
-    region_xyxy: tuple[int, int, int, int]
-    size_wh: tuple[int, int] | None = None
-    """The region is stretched to this; None asks for the model's own preprocessing."""
-
-    @classmethod
-    def whole(cls, rgb: Pixels, size_wh: tuple[int, int] | None = None) -> View:
-        return cls(rgb, (0, 0, rgb.shape[1], rgb.shape[0]), size_wh)
 
 
 @dataclass(frozen=True)

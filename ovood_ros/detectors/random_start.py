@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ovood_ros.runtime.check import probe_picture
+from ovood_ros.detectors.check import probe_picture
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from transformers.image_transforms import get_size_with_aspect_ratio
 
-from ovood_ros.detectors.protocol import View
+from ovood_ros.frames import View
 from ovood_ros.runtime.pixels import cut_views, resize
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)

@@ -15,9 +15,9 @@ from torch import Tensor, nn
 from ovood_ros.detections import Floats, Pixels
 from ovood_ros.detectors.closed_set import COCO_SLOTS, UNUSED
 from ovood_ros.detectors.random_start import randomise, seeded
+from ovood_ros.detectors.stock import Stock
 from ovood_ros.errors import ModelError
 from ovood_ros.runtime.checkpoints import Record, load_tensors, read_checkpoint
-from ovood_ros.runtime.stock import Stock
 from ovood_ros.runtime.stored import store
 
 RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"

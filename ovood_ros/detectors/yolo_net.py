@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from ovood_ros.detections import Floats
-from ovood_ros.detectors.protocol import Proposals, View
+from ovood_ros.detectors.protocol import Proposals
 from ovood_ros.detectors.yolo_library import library
+from ovood_ros.frames import View
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.lowering import autocast, lowered, lowered_input
 from ovood_ros.runtime.pixels import upload

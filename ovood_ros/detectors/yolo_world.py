@@ -12,8 +12,9 @@ from transformers.initialization import no_init_weights
 
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detectors.passes import MAX_PASSES, proposals_of
-from ovood_ros.detectors.protocol import Proposals, View
+from ovood_ros.detectors.protocol import Proposals
 from ovood_ros.detectors.random_start import seeded
+from ovood_ros.detectors.stock import Stock
 from ovood_ros.detectors.tokens import Tokenize, check_length, hashed_tokens, load_tokenizer
 from ovood_ros.detectors.yolo_library import (
     RELEASE,
@@ -23,11 +24,11 @@ from ovood_ros.detectors.yolo_library import (
     stock_predictor,
 )
 from ovood_ros.detectors.yolo_net import Letterbox, YoloNet, best_anchors, letterboxed
+from ovood_ros.frames import View
 from ovood_ros.runtime.checkpoints import load_tensors, read_checkpoint
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.lowering import graphed
 from ovood_ros.runtime.model_config import read_config
-from ovood_ros.runtime.stock import Stock
 from ovood_ros.runtime.stored import TextModel, stored_file, text_folder
 from ovood_ros.runtime.weights import RANDOM, revision_of
 

@@ -9,7 +9,8 @@ from torch import Tensor
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detectors.closed_set import ClosedSet, with_anything
 from ovood_ros.detectors.passes import proposals_of
-from ovood_ros.detectors.protocol import Proposals, View
+from ovood_ros.detectors.protocol import Proposals
+from ovood_ros.detectors.stock import Stock
 from ovood_ros.detectors.yolo_library import (
     RELEASE,
     library,
@@ -18,9 +19,9 @@ from ovood_ros.detectors.yolo_library import (
     stock_predictor,
 )
 from ovood_ros.detectors.yolo_net import Letterbox, YoloNet, best_anchors, letterboxed
+from ovood_ros.frames import View
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.lowering import graphed
-from ovood_ros.runtime.stock import Stock
 from ovood_ros.runtime.stored import stored_file
 from ovood_ros.runtime.weights import RANDOM, revision_of
 

@@ -11,7 +11,7 @@ call a feed frozen. docs/trust.md gives what they achieve on other pictures.
 """
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from ovood_ros.detections import Pixels
 from ovood_ros.health.lines import cell_means
+from ovood_ros.stored import StoredArray
 
 HISTORY = 32
 """Frames that a new one is compared with. It is the most buffers that a V4L2 driver holds."""
@@ -69,9 +70,9 @@ MAX_ENCODER_CHANGE = 0.3
 
 @dataclass(frozen=True)
 class _PastFrame:
-    rows: Pixels
-    cells: Pixels
-    signs: NDArray[np.int8]
+    rows: StoredArray
+    cells: StoredArray
+    signs: StoredArray
     """Of its change from the earlier frame that it was compared with."""
     at_s: float
 
@@ -95,41 +96,49 @@ class _Change:
         return self.moved or self.reversal > refining
 
 
+@dataclass
 class FreezeDetector:
-    def __init__(self, after_s: float) -> None:
-        self._after_s = after_s
-        self._history: deque[_PastFrame] = deque(maxlen=HISTORY)
-        self._changes: deque[_Change] = deque()
-        """The recent ones since the last sure sign of life."""
-        self._now_s = self._alive_at_s = 0.0
-        self._last_lag = self._noisy_frames = 0
-        self._frozen = False
+    after_s: float
+    """As `health.frozen_after_s`."""
+    history: deque[_PastFrame] = field(default_factory=deque)
+    changes: deque[_Change] = field(default_factory=deque)
+    """The recent ones since the last sure sign of life."""
+    now_s: float = 0.0
+    alive_at_s: float = 0.0
+    last_lag: int = 0
+    noisy_frames: int = 0
+    frozen: bool = False
 
     def update(self, rows: Pixels, elapsed_s: float | None) -> bool:
         """Whether the feed is frozen. Without stamps, two frames in a row decide."""
-        self._now_s += elapsed_s or self._after_s
-        if self._history and self._history[-1].rows.shape != rows.shape:
-            self._history.clear()
-        changes = self._changes
-        if (change := self._compare(rows)) is None:
-            self._alive_at_s = self._now_s
+        if not self.after_s:
+            return False
+        self.now_s += elapsed_s or self.after_s
+        if self.history and self.history[-1].rows.shape != rows.shape:
+            self.history.clear()
+        changes = self.changes
+        change = self._compare(rows)
+        if len(self.history) > HISTORY:
+            self.history.popleft()
+        if change is None:
+            self.alive_at_s = self.now_s
             changes.clear()
         else:
             changes.append(change)
-        while len(changes) > 3 and changes[0].at_s <= self._now_s - 2 * self._after_s + 1e-6:
+        while len(changes) > 3 and changes[0].at_s <= self.now_s - 2 * self.after_s + 1e-6:
             changes.popleft()
         # One repeat is usual where a frame rate was converted.
-        long_enough = len(changes) >= 2 and self._now_s - self._alive_at_s >= self._after_s - 1e-6
-        self._frozen = long_enough and not self._is_live()
-        return self._frozen
+        long_enough = len(changes) >= 2 and self.now_s - self.alive_at_s >= self.after_s - 1e-6
+        self.frozen = long_enough and not self._is_live()
+        return self.frozen
 
     def _is_live(self) -> bool:
-        changes = self._changes
+        changes = self.changes
         if any(change.stale for change in changes):
             return False
-        early = self._now_s - self._alive_at_s < EARLY_FACTOR * self._after_s
+        early = self.now_s - self.alive_at_s < EARLY_FACTOR * self.after_s
         needed = MIN_LIVE_SHARE_EARLY if early else MIN_LIVE_SHARE
-        if self._frozen:
+        if self.frozen:
             needed = MIN_LIVE_SHARE_TO_RECOVER
         if sum(change.has_motion_or_noise for change in changes) >= needed * len(changes):
             return True
@@ -147,20 +156,18 @@ class FreezeDetector:
         None if the camera is surely alive.
         """
         cells = cell_means(rows)
-        if not self._history:
-            self._history.append(
-                _PastFrame(rows, cells, np.zeros(rows.shape, np.int8), self._now_s)
-            )
+        if not self.history:
+            self.history.append(_PastFrame(rows, cells, np.zeros(rows.shape, np.int8), self.now_s))
             return None
         lag = self._lag(rows)
-        match = self._history[-lag]
+        match = self.history[-lag]
         # Stale buffers come round at the same distance each time.
-        cycling = lag > 1 and lag == self._last_lag
-        self._last_lag = lag
+        cycling = lag > 1 and lag == self.last_lag
+        self.last_lag = lag
         signs = (rows > match.rows).view(np.int8) - (rows < match.rows).view(np.int8)
         # An exact repeat passes its signs on, so that the noise of the next new frame is noticed.
-        self._history.append(
-            _PastFrame(rows, cells, signs if signs.any() else match.signs, self._now_s)
+        self.history.append(
+            _PastFrame(rows, cells, signs if signs.any() else match.signs, self.now_s)
         )
 
         motion = cv2.absdiff(cells, match.cells)
@@ -173,21 +180,21 @@ class FreezeDetector:
         reversal = -int((signs * match.signs)[calm].sum(dtype=np.int32)) / size
         if signs.any():
             raw = reversal > RAW_NOISE_REVERSAL and (lag == 1 or _is_even(rows, match.rows))
-            self._noisy_frames = self._noisy_frames + 1 if raw else 0
-            if self._noisy_frames >= RAW_NOISE_FRAMES:
+            self.noisy_frames = self.noisy_frames + 1 if raw else 0
+            if self.noisy_frames >= RAW_NOISE_FRAMES:
                 return None
         if cycling:  # Nothing has been new since the buffer was first seen.
-            self._alive_at_s = min(self._alive_at_s, match.at_s)
-            return _Change(self._now_s, stale=not signs.any())
+            self.alive_at_s = min(self.alive_at_s, match.at_s)
+            return _Change(self.now_s, stale=not signs.any())
         moved = _has_moved(motion > MOVED_LEVELS, difference > PIXEL_LEVELS)
         if lag > 1:
-            return _Change(self._now_s, moved, stale=not signs.any())
+            return _Change(self.now_s, moved, stale=not signs.any())
         changed = np.count_nonzero(signs[calm]) / size
-        return _Change(self._now_s, moved, changed=changed, reversal=reversal)
+        return _Change(self.now_s, moved, changed=changed, reversal=reversal)
 
     def _lag(self, rows: Pixels) -> int:
         """How many frames back the latest one is that is about as similar as any."""
-        distances = [cv2.norm(rows, seen.rows, cv2.NORM_L1) for seen in reversed(self._history)]
+        distances = [cv2.norm(rows, seen.rows, cv2.NORM_L1) for seen in reversed(self.history)]
         enough = 2 * min(distances)
         return next(lag for lag, distance in enumerate(distances, 1) if distance <= enough)
 

@@ -10,13 +10,12 @@ from typing import Any
 from rclpy.node import Node
 
 from ovood_ros.config import Config
-from ovood_ros.errors import OvoodError
-from ovood_ros.frames import Road
+from ovood_ros.frames import Frame
 from ovood_ros.node.conditions import ERROR, WARN, Conditions, Recent
-from ovood_ros.node.inlet import CAMERA_INFO, IMAGES, PROFILE_HINT, Inlet
-from ovood_ros.road.sources import road_from_mask
-from ovood_ros.tracking.ground import Calibration
-from ovood_ros.wire.images import decode_mask
+from ovood_ros.node.subscriber import CAMERA_INFO, IMAGES, PROFILE_HINT, Subscriber
+from ovood_ros.preparation import SideInputs, prepare_frame
+from ovood_ros.wire.depth import BitDepth
+from ovood_ros.wire.images import decode_message
 from ovood_ros.wire.messages import stamp_ns
 from ovood_ros.wire.topics import info_topic
 
@@ -47,21 +46,20 @@ class Camera:
         self._info: Any = None
         self._quiet_s = 0.0
 
-        settings = config.of_camera(name)
+        settings = self._settings = config.of_camera(name)
         topic = f"{name}/image" if name and settings.image == "image" else settings.image
-        self.image = Inlet(node, topic, IMAGES, self._on_image)
+        self.image = Subscriber(node, topic, IMAGES, self._on_image)
         info = settings.camera_info or info_topic(self.image.topic)
-        self._inlets = [Inlet(node, info, CAMERA_INFO, self._on_info), self.image]
-        self.takes_masks = settings.road.source == "mask" and bool(settings.road.mask_topic)
-        if self.takes_masks:
-            self._inlets.insert(0, Inlet(node, settings.road.mask_topic, IMAGES, self._on_mask))
-        self.located = settings.mount.height_m > 0
-        """Its height is known, so a calibration gives positions."""
+        self._subscribers = [Subscriber(node, info, CAMERA_INFO, self._on_info), self.image]
+        if settings.road.takes_masks:
+            self._subscribers.insert(
+                0, Subscriber(node, settings.road.mask_topic, IMAGES, self._on_mask)
+            )
 
     def poll(self) -> None:
         """Every POLL_S. Silence is counted in polls, so a busy executor is not a dead camera."""
-        for inlet in self._inlets:
-            inlet.follow()
+        for subscriber in self._subscribers:
+            subscriber.follow()
         self._quiet_s += POLL_S
         silent = self._quiet_s > self._limits.frame_timeout_s + POLL_S / 2
         self.conditions.set("no_frames", ERROR, self.image.explain_silence() if silent else "")
@@ -71,8 +69,8 @@ class Camera:
         self.conditions.set("transport", WARN, text if lossy else "")
 
     def close(self) -> None:
-        for inlet in self._inlets:
-            inlet.close()
+        for subscriber in self._subscribers:
+            subscriber.close()
         self.forget()
         self._quiet_s = 0.0
         self.conditions = Conditions()
@@ -120,31 +118,11 @@ class Camera:
                 self._counts[outcome] += 1
             return {name: self._counts[name] for name in COUNTS}
 
-    def calibration(self) -> Calibration | None:
-        calibration, reason = None, "no calibrated CameraInfo"
-        try:
-            if self._info is not None:
-                calibration = Calibration.from_message(self._info, self.image.topic)
-        except OvoodError as error:
-            reason = str(error)
-        missed = self.located and calibration is None
-        self.conditions.set("calibration", WARN, f"no positions: {reason}" if missed else "")
-        return calibration
-
-    def road(self, frame: Arrival) -> Road | None:
-        """The road of the newest mask, unless that is stale by its arrival or by its stamp."""
-        road, reason = None, ""
-        if (mask := self._mask) is None:
-            reason = f"no mask on {self._inlets[0].topic}"
-        else:
-            stamps = stamp_ns(frame.message.header), stamp_ns(mask.message.header)
-            apart_s = abs(stamps[0] - stamps[1]) / 1e9 if all(stamps) else 0.0
-            if (age_s := max(apart_s, frame.at_s - mask.at_s)) > self._limits.mask_timeout_s:
-                reason = f"the mask is stale by {age_s:.1f} s"
-            else:
-                try:
-                    road = road_from_mask(decode_mask(mask.message))
-                except OvoodError as error:
-                    reason = f"bad mask: {error}"
-        self.conditions.set("mask", WARN, reason)
-        return road
+    def prepare(self, arrival: Arrival, depth: BitDepth) -> Frame:
+        """Decodes an image, and joins the newest calibration and road mask to it."""
+        mask, mask_age_s = None, 0.0
+        if newest := self._mask:
+            mask, mask_age_s = newest.message, arrival.at_s - newest.at_s
+        inputs = SideInputs(self.image.topic, self._info, mask, mask_age_s)
+        rgb, stamp = decode_message(arrival.message, depth), stamp_ns(arrival.message.header)
+        return prepare_frame(rgb, stamp, inputs, self._settings, self._limits.mask_timeout_s)

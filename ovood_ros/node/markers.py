@@ -11,7 +11,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 from ovood_ros.detections import shown_name
 from ovood_ros.drawing import HAZARD, ROAD_USER
 from ovood_ros.frames import Result
-from ovood_ros.tracking.ground import Calibration, extents_m
+from ovood_ros.geometry.camera import Calibration
+from ovood_ros.geometry.ground import extents_m
 
 TEXT_HEIGHT_M = 0.4
 

@@ -39,8 +39,8 @@ def time_node(
     """`count` results, with the frames sent in turn at `rate_hz`, or with 0 in lockstep."""
     keep_large_blocks()
     with Session() as session:
-        from ovood_ros.node.inlet import newest_only
         from ovood_ros.node.outputs import TOPICS
+        from ovood_ros.node.subscriber import newest_only
 
         session.start(one_camera(config, "", frames[0].shape[1::-1]), command)
         node, ages_ms, statuses = session.node, dict[int, float](), list[Any]()

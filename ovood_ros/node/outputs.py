@@ -1,6 +1,7 @@
 """One camera's publishers. What is only for eyes costs nothing until somebody subscribes."""
 
 import time
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -13,11 +14,11 @@ from ovood_ros.config.node import NodeConfig
 from ovood_ros.detections import Detections
 from ovood_ros.drawing import annotate_result
 from ovood_ros.frames import FAILURES, Fault, Frame, Notice, Result
+from ovood_ros.geometry.ground import footprint_points
 from ovood_ros.node.camera import Arrival, Camera
 from ovood_ros.node.conditions import ERROR, WARN
 from ovood_ros.node.markers import marker_array
 from ovood_ros.node.types import ROS_TYPES
-from ovood_ros.tracking.ground import Calibration, footprint_points
 from ovood_ros.wire import messages
 from ovood_ros.wire.status import status_message
 
@@ -31,10 +32,6 @@ TOPICS: dict[str, tuple[str, Any]] = {
     "markers": ("visualization_msgs/msg/MarkerArray", 1),
     "debug_image": ("sensor_msgs/msg/Image", 1),
     "road_mask": ("sensor_msgs/msg/Image", 1),
-}
-_NOTICES = {
-    Notice.ROAD_LOST: "road lost: nothing is filtered",
-    Notice.ODD_STAMP: "odd stamp: zero, repeated or going back",
 }
 
 
@@ -64,7 +61,13 @@ class Outputs:
     def _wanted(self, topic: str) -> bool:
         return bool(self._publishers[topic].get_subscription_count())
 
-    def publish(self, arrival: Arrival, result: Result, error: str = "") -> None:
+    def publish(
+        self,
+        arrival: Arrival,
+        result: Result,
+        error: str = "",
+        problems: Mapping[Notice, str] | None = None,
+    ) -> None:
         """What every frame gets: detections where they may be published, and a status."""
         header = arrival.message.header
         self._send("hazards", messages.hazards_message(ROS_TYPES, header, result))
@@ -76,26 +79,26 @@ class Outputs:
         self._send(
             "frame_status", status_message(ROS_TYPES, result, self._config.full_status, **rest)
         )
-        self._diagnose(result, error, latency_s)
+        self._diagnose(result, error, problems or {}, latency_s)
 
-    def _diagnose(self, result: Result, error: str, latency_s: float) -> None:
+    def _diagnose(
+        self, result: Result, error: str, problems: Mapping[Notice, str], latency_s: float
+    ) -> None:
         conditions, deadline_s = self._camera.conditions, self._config.deadline_s
         self._camera.latencies_ms.add(1e3 * latency_s)
         for fault in Fault:
             text = f"{fault.value}: {error or fault.meaning}"
             conditions.set(fault.value, ERROR, text if fault in result.faults else "")
         for notice in Notice:
-            text = _NOTICES.get(notice, notice.value)
+            text = problems.get(notice, notice.meaning)
             conditions.set(notice.value, WARN, text if notice in result.notices else "")
         text = f"missed deadline: a result took {latency_s:.2f} s, over {deadline_s:g} s"
         conditions.set("deadline", WARN, text if latency_s > deadline_s else "")
 
-    def show(
-        self, header: Any, frame: Frame, result: Result, calibration: Calibration | None
-    ) -> None:
+    def show(self, header: Any, frame: Frame, result: Result) -> None:
         """What a decoded frame gets as well, for those who subscribe."""
-        size_wh = frame.size_wh
-        if calibration and self._camera.located and self._wanted("hazard_points"):
+        size_wh, calibration = frame.size_wh, frame.calibration
+        if calibration and self._wanted("hazard_points"):
             obstacles = Detections.concatenate([result.hazards, result.road_users])
             points_m = footprint_points(obstacles, calibration, size_wh)
             # An empty cloud says "clear" too, which obstacles with no position do not allow.

@@ -47,7 +47,7 @@ def _camera_info(source: Any | None) -> Any:
 
 class LiveNode:
     def __init__(self, session: Session, image_topic: str, takes_masks: bool) -> None:
-        from ovood_ros.node.inlet import newest_only
+        from ovood_ros.node.subscriber import newest_only
 
         self._session, self._image_topic, self._takes_masks = session, image_topic, takes_masks
         # Latched both ways, so that nothing is lost while DDS is still matching the two sides.

@@ -12,8 +12,6 @@ from ovood_ros.node.camera import Arrival, Camera
 from ovood_ros.node.outputs import Outputs
 from ovood_ros.node.watchdog import Watchdog
 from ovood_ros.stream import Stream
-from ovood_ros.wire.images import decode_message
-from ovood_ros.wire.messages import stamp_ns
 
 if TYPE_CHECKING:
     from ovood_ros.pipeline import Pipeline
@@ -64,14 +62,10 @@ class Server:
         if self.pipeline.config.node.stills:
             stream = self.pipeline.stream(camera.name, still=True)
         try:
-            rgb = decode_message(arrival.message, stream.depth)
-            frame = Frame(rgb, stamp_ns(arrival.message.header))
+            frame = camera.prepare(arrival, stream.state.depth)
         except Exception as error:  # No bytes from a camera may end the node.
             lane.outputs.publish(arrival, Result(faults=(Fault.UNDECODABLE,)), one_line(error))
             return None
-        stream.calibration = camera.calibration()
-        if camera.takes_masks:
-            stream.given_road = camera.road(arrival)
         return _Job(lane, arrival, stream, frame)
 
     def _run(self, jobs: Sequence[_Job]) -> None:
@@ -87,9 +81,9 @@ class Server:
                 self._run([job])
             return
         for job, result in zip(jobs, results, strict=True):
-            job.lane.outputs.publish(job.arrival, result, error)
+            job.lane.outputs.publish(job.arrival, result, error, job.frame.problems)
             non_finite = Fault.NON_FINITE in result.faults
             self._watchdog.book("its output is not finite" if non_finite else error)
         for job, result in zip(jobs, results, strict=True):
             header = job.arrival.message.header
-            job.lane.outputs.show(header, job.frame, result, job.stream.calibration)
+            job.lane.outputs.show(header, job.frame, result)

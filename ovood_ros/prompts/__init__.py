@@ -1,1 +1,1 @@
-"""Prompts: their syntax, and how their scores become one."""
+"""The syntax of prompts, and the paper's ways to combine their scores."""

@@ -1,1 +1,1 @@
-"""Where the road is, and the filter that holds boxes against it."""
+"""Where the road is: as the user supplies it, as the detector boxes it, or as estimated."""

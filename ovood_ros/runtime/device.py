@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import torch
 
-from ovood_ros.detectors import DETECTORS
+from ovood_ros.config.detectors import DETECTORS
 from ovood_ros.errors import ConfigError, ModelError
 
 logger = logging.getLogger(__name__)

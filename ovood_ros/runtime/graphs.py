@@ -1,6 +1,7 @@
 """Replays a function of tensors as a CUDA graph, one for each set of input shapes."""
 
 import functools
+import logging
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -9,13 +10,17 @@ from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
+from torch.testing import assert_close
 
 from ovood_ros.detections import Floats
 from ovood_ros.runtime.collector import uncollected
 
+logger = logging.getLogger(__name__)
+
 MAX_GRAPHS = 32
 
 Output = TypeVar("Output")
+Tensors = Callable[..., Sequence[Tensor]]
 
 _CAPTURE_LOCK = threading.Lock()
 """torch allows one capture at a time in a process."""
@@ -101,6 +106,26 @@ class Graphed:
         pool = next((capture.graph.pool() for capture in self._captures.values()), None)
         with _CAPTURE_LOCK:
             return _Capture(self._function, inputs, streams_of(self._device).capture, pool)
+
+
+class CheckedGraph:
+    """A graph of `function`, if on its first call it gives what `function` itself gives."""
+
+    def __init__(self, function: Tensors, graph: Tensors) -> None:
+        self._function, self._graph = function, graph
+        self.chosen: Tensors | None = function if graph == function else None
+
+    def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
+        if self.chosen is None:
+            plain = self._function(*inputs)
+            try:
+                assert_close(self._graph(*inputs), plain, rtol=1e-3, atol=1e-3, equal_nan=True)
+                self.chosen = self._graph
+            except Exception as error:  # Whatever breaks a capture, plain calls work.
+                reason = str(error).partition("\n")[0]
+                logger.warning("a CUDA graph fails its check (%s); plain calls run", reason)
+                self.chosen = self._function
+        return self.chosen(*inputs)
 
 
 def side_by_side(jobs: Sequence[Callable[[], Output]], device: torch.device) -> list[Output]:

@@ -10,7 +10,7 @@ from torch.nn.functional import interpolate
 from torchvision.transforms.v2.functional import InterpolationMode, resize_image
 
 from ovood_ros.detections import Pixels
-from ovood_ros.detectors.protocol import View
+from ovood_ros.frames import View
 
 MAX_MATRIX_SIDE_PX = 4096
 """Up to here a GPU resizes by two matrix products, several times faster than by torch's kernel."""

@@ -9,8 +9,8 @@ from zipfile import is_zipfile
 from huggingface_hub import constants, hf_hub_download, snapshot_download
 from torch.hub import download_url_to_file
 
+from ovood_ros.config.detectors import DETECTORS
 from ovood_ros.config.schema import DetectorConfig
-from ovood_ros.detectors import DETECTORS
 from ovood_ros.errors import ModelError
 
 _HUB_NAME = r"\w[\w.-]*/\w[\w.-]*"

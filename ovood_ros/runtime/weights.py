@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+from ovood_ros.config.detectors import DETECTORS
 from ovood_ros.config.schema import DetectorConfig
-from ovood_ros.detectors import DETECTORS
 from ovood_ros.errors import ModelError
 
 RANDOM = "random"

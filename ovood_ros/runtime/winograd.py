@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from ovood_ros.runtime.compiled import compiled
+from ovood_ros.compiled import compiled
 
 MIN_CHANNELS = 128
 """With fewer, the two transforms cost what the products save."""

@@ -1,1 +1,1 @@
-"""Identity over time, and position on the ground."""
+"""Identity over time."""

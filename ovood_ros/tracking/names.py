@@ -1,7 +1,7 @@
 """One name for each track, although single frames disagree."""
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,32 +19,34 @@ def agreed(names: list[str]) -> str:
     return max((n for n in votes if 2 * votes[n] > len(names)), key=len, default=UNKNOWN)
 
 
+@dataclass
 class TrackNames:
-    def __init__(self) -> None:
-        self._held: dict[int, str] = {}
-        self._dissent: dict[int, list[str]] = {}
+    held: dict[int, str] = field(default_factory=dict)
+    """The name of each track id."""
+    dissent: dict[int, list[str]] = field(default_factory=dict)
+    """The other names that its recent frames gave."""
 
     def steady(self, found: Detections) -> Detections:
         rows = np.flatnonzero(found.track_ids != NO_TRACK)
         if not len(rows):
             return found
         tracks, said = found.track_ids[rows].tolist(), found.names[rows].tolist()
-        if len(self._held) > MAX_HELD:
-            self._held = {track: self._held[track] for track in tracks if track in self._held}
-            self._dissent = {}
-        if not self._dissent and list(map(self._held.get, tracks)) == said:
+        if len(self.held) > MAX_HELD:
+            self.held = {track: self.held[track] for track in tracks if track in self.held}
+            self.dissent = {}
+        if not self.dissent and list(map(self.held.get, tracks)) == said:
             return found
-        names, before, self._dissent = found.names.copy(), self._dissent, {}
+        names, before, self.dissent = found.names.copy(), self.dissent, {}
         for row, track, name in zip(rows.tolist(), tracks, said, strict=True):
             # A fallen road user has no name, and must not be given one from an earlier frame.
-            if not name or name == (held := self._held.setdefault(track, name)):
+            if not name or name == (held := self.held.setdefault(track, name)):
                 continue
             dissent = before.get(track, [])
             if not held.startswith(name + STEP):  # "animal" does not speak against "dog".
                 dissent.append(name)
             if len(dissent) == PATIENCE:
-                self._held[track] = agreed(dissent)
+                self.held[track] = agreed(dissent)
             elif dissent:
-                self._dissent[track] = dissent
-            names[row] = self._held[track]
+                self.dissent[track] = dissent
+            names[row] = self.held[track]
         return replace(found, names=names)

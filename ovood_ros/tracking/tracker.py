@@ -1,12 +1,13 @@
 """Identity over time, and the evidence by which a track is confirmed."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ovood_ros.config.vehicle import TrackingConfig
 from ovood_ros.detections import Detections
+from ovood_ros.stored import StoredArray
 
 MAX_TRACKS = 256
 USUAL_INTERVAL_S = 0.1
@@ -30,22 +31,30 @@ TRACK = np.dtype(
 """Lengths are in widths of the frame."""
 
 
+@dataclass
 class Tracker:
-    def __init__(self, config: TrackingConfig) -> None:
-        self._config = config
-        self._tracks = np.zeros(0, TRACK)
-        self._count = self._last_id = 0
-        self._threshold = 0.0
-        self._label_numbers: dict[str, int] = {}
+    config: TrackingConfig
+    tracks: StoredArray = field(default_factory=lambda: np.zeros(0, TRACK))
+    """Records of `TRACK`. The first `count` are live, and the rest is room for new ones."""
+    count: int = 0
+    last_id: int = 0
+    threshold: float = 0.0
+    """That of the last frame."""
+    label_numbers: dict[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # The compiled loops check no bounds, and these fields may come from a file.
+        if self.tracks.dtype != TRACK or not 0 <= self.count <= len(self.tracks):
+            raise ValueError("the stored tracks are damaged")
 
     def forget(self, labels: Collection[str] | None = None) -> None:
         """Drop the tracks that have these labels, or every track. Ids are not used again."""
         numbers = [
-            n for label, n in self._label_numbers.items() if labels is None or label in labels
+            n for label, n in self.label_numbers.items() if labels is None or label in labels
         ]
-        live = self._tracks[: self._count]
+        live = self.tracks[: self.count]
         kept = live[~np.isin(live["label"], numbers)]
-        self._tracks[: len(kept)], self._count = kept, len(kept)
+        self.tracks[: len(kept)], self.count = kept, len(kept)
 
     def update(
         self, found: Detections, threshold: float, width_px: int, elapsed_s: float | None
@@ -55,14 +64,14 @@ class Tracker:
         A box over the threshold stays published, whether or not its track is confirmed.
         `elapsed_s` since the last frame is None where the stamps do not tell.
         """
-        from ovood_ros.tracking.loops import step  # Here, since numba is slow to import.
+        from ovood_ros.tracking.association import step  # Here, since numba is slow to import.
 
-        config, step_s = self._config, elapsed_s or USUAL_INTERVAL_S
+        config, step_s = self.config, elapsed_s or USUAL_INTERVAL_S
         # Between frames too far apart to track, no evidence gathers and no event would be counted.
         can_wait = step_s <= config.memory_s / 2
-        if threshold > self._threshold:  # What the old threshold let through is not held.
-            self._tracks["faint_s"] = np.inf
-        self._threshold = threshold
+        if threshold > self.threshold:  # What the old threshold let through is not held.
+            self.tracks["faint_s"] = np.inf
+        self.threshold = threshold
         rules = (
             float(np.float32(threshold)),  # As the scores were held against it.
             config.weak_margin,
@@ -74,16 +83,16 @@ class Tracker:
             np.array(column, np.float32, order="C")
             for column in (found.boxes_xyxy, found.scores, found.raw_scores)
         )
-        known = self._label_numbers
+        known = self.label_numbers
         labels = np.array([known.setdefault(name, len(known)) for name in found.labels], np.int64)
         fates, ids = found.fates.copy(), found.track_ids.copy()
         columns = boxes, scores, raw_scores, labels, fates, ids
-        if self._count + len(ids) > len(self._tracks):
+        if self.count + len(ids) > len(self.tracks):
             # Tracks are in the order in which they were last seen, so the stalest go.
-            kept = self._tracks[: self._count][-MAX_TRACKS:]
-            self._tracks, self._count = np.resize(kept, MAX_TRACKS + 2 * len(ids)), len(kept)
-        self._count, self._last_id = step(
-            self._tracks, self._count, self._last_id, columns, width_px, step_s, rules
+            kept = self.tracks[: self.count][-MAX_TRACKS:]
+            self.tracks, self.count = np.resize(kept, MAX_TRACKS + 2 * len(ids)), len(kept)
+        self.count, self.last_id = step(
+            self.tracks, self.count, self.last_id, columns, width_px, step_s, rules
         )
         texts = np.array(list(known), object)[labels]
         return replace(found, scores=scores, labels=texts, fates=fates, track_ids=ids)

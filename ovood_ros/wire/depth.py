@@ -1,6 +1,7 @@
 """How many of its 16 bits a camera fills. No message says, and 12 read as 16 are nearly black."""
 
-from collections import Counter, deque
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,28 +17,28 @@ _STEP = 3
 """Every third row and column is read. An odd step meets each colour of a Bayer pattern."""
 
 
+@dataclass
 class BitDepth:
     """One camera's depth. A dark frame does not lower it, and a corrupt one does not raise it."""
 
-    def __init__(self, fixed_bits: int = 0) -> None:
-        """With `fixed_bits`, nothing is estimated."""
-        self._fixed_bits = fixed_bits
-        self._recent_bits: deque[int] = deque(maxlen=RECENT_FRAMES)
+    fixed_bits: int = 0
+    """If it is not 0, nothing is estimated."""
+    recent_bits: list[int] = field(default_factory=list)
 
     @property
     def estimated(self) -> bool:
         """Whether the depth of any frame has been estimated."""
-        return bool(self._recent_bits)
+        return bool(self.recent_bits)
 
     def bits_for(self, samples: NDArray[Any]) -> int:
         """For the camera's next frame, given without its alpha channel."""
-        if self._fixed_bits:
-            return self._fixed_bits
+        if self.fixed_bits:
+            return self.fixed_bits
         some = np.ascontiguousarray(samples[::_STEP, ::_STEP])
         own = next(
             b for b in DEPTHS if np.count_nonzero(some > 2**b - 1) <= MAX_CLIPPED * some.size
         )
-        self._recent_bits.append(own)
-        frames = Counter(self._recent_bits)
+        self.recent_bits = [*self.recent_bits, own][-RECENT_FRAMES:]
+        frames = Counter(self.recent_bits)
         least = max(2, MIN_SHARE_OF_FRAMES * frames.total())
         return max([own, *(bits for bits, count in frames.items() if count >= least)])

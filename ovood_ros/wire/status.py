@@ -1,6 +1,6 @@
 """A `Result` as a `FrameStatus`, and back."""
 
-from dataclasses import fields
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,10 @@ from ovood_ros.frames import Fault, Notice, Result, Road
 from ovood_ros.wire.messages import Types, make
 
 _EMPTY = Detections.empty()
-_COLUMNS = {field.name: getattr(_EMPTY, field.name) for field in fields(Detections)}
+_COLUMNS = {
+    name: column for name, column in vars(_EMPTY).items() if name not in ("masks", "embeddings")
+}
+"""The fields of `Candidates.msg`, each as an empty array of its type and shape."""
 
 
 def _candidates_message(types: Types, found: Detections) -> Any:
@@ -22,12 +25,12 @@ def _candidates_message(types: Types, found: Detections) -> Any:
 
 
 def _detections_of(message: Any) -> Detections:
-    return Detections(
-        **{
-            name: np.array(getattr(message, name), like.dtype).reshape(-1, *like.shape[1:])
-            for name, like in _COLUMNS.items()
-        }
-    )
+    columns = {
+        name: np.array(getattr(message, name), like.dtype).reshape(-1, *like.shape[1:])
+        for name, like in _COLUMNS.items()
+    }
+    plain = Detections.of(columns["boxes_xyxy"], columns["scores"], columns["labels"])
+    return replace(plain, **columns)
 
 
 def status_message(types: Types, result: Result, full: bool, **rest: Any) -> Any:

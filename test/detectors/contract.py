@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from ovood_ros import Pipeline
-from ovood_ros.boxes import iou
 from ovood_ros.config.keys import changed
+from ovood_ros.detectors.check import probe_picture
 from ovood_ros.errors import ConfigError
-from ovood_ros.runtime.check import probe_picture
+from ovood_ros.geometry.boxes import iou
 
 PROMPTS = ["dog:0.6", "box on road:0.4"]
 EVERY_BOX = {"threshold": 0.0, "road.source": "none", "combine": "mean", "prompts": PROMPTS}

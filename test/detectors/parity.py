@@ -5,8 +5,8 @@ import socket
 import numpy as np
 import torch
 
-from ovood_ros.detectors.protocol import View
-from ovood_ros.runtime.check import disagreement, probe_picture
+from ovood_ros.detectors.check import disagreement, probe_picture
+from ovood_ros.frames import View
 from ovood_ros.runtime.device import Runtime
 
 CPU = torch.device("cpu")

@@ -19,10 +19,10 @@ from ovood_ros import Pipeline
 from ovood_ros.config import load_config
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detectors import detr
+from ovood_ros.detectors.check import probe_picture
+from ovood_ros.detectors.stock import load_stock
 from ovood_ros.errors import ConfigError, ModelError
-from ovood_ros.runtime.check import probe_picture
 from ovood_ros.runtime.device import Runtime
-from ovood_ros.runtime.stock import load_stock
 from ovood_ros.wire.images import read_image
 
 

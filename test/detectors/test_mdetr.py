@@ -19,10 +19,10 @@ from transformers import DetrConfig, DetrModel, RobertaTokenizer
 
 from ovood_ros.config import load_config
 from ovood_ros.detectors import mdetr, mdetr_model
+from ovood_ros.detectors.check import probe_picture
+from ovood_ros.detectors.stock import load_stock
 from ovood_ros.errors import ConfigError, ModelError
-from ovood_ros.runtime.check import probe_picture
 from ovood_ros.runtime.device import Runtime
-from ovood_ros.runtime.stock import load_stock
 
 RGB = probe_picture((640, 360))
 SMALL_WH = (320, 192)

@@ -15,13 +15,14 @@ from ovood_ros.config import load_config
 from ovood_ros.config.keys import changed
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detectors import load_detector, owl_tower
+from ovood_ros.detectors.check import disagreement, probe_picture
 from ovood_ros.detectors.owl_library import random_model
-from ovood_ros.detectors.protocol import EmbeddingDetector, View
+from ovood_ros.detectors.protocol import EmbeddingDetector
+from ovood_ros.detectors.stock import load_stock
 from ovood_ros.errors import ConfigError, ModelError
+from ovood_ros.frames import View
 from ovood_ros.runtime import blocks, kernels
-from ovood_ros.runtime.check import disagreement, probe_picture
 from ovood_ros.runtime.device import Runtime, has_onednn
-from ovood_ros.runtime.stock import load_stock
 
 CPU = torch.device("cpu")
 TEXTS = ["dog", "box on road"]

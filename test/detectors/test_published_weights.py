@@ -5,11 +5,11 @@ import pytest
 from detectors.parity import CPU, EXACT, assert_has, propose
 
 from ovood_ros import Pipeline
-from ovood_ros.boxes import iou
 from ovood_ros.config import load_config
 from ovood_ros.detectors import load_detector
+from ovood_ros.detectors.stock import load_stock
 from ovood_ros.errors import ModelError
-from ovood_ros.runtime.stock import load_stock
+from ovood_ros.geometry.boxes import iou
 from ovood_ros.wire.images import read_image
 
 pytestmark = [pytest.mark.weights, pytest.mark.accept]

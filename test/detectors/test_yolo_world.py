@@ -15,12 +15,12 @@ from transformers import CLIPConfig, CLIPModel, CLIPTokenizer
 
 from ovood_ros.config import load_config
 from ovood_ros.detectors import yolo_world
+from ovood_ros.detectors.check import probe_picture
 from ovood_ros.detectors.random_start import seeded
+from ovood_ros.detectors.stock import load_stock
 from ovood_ros.detectors.yolo_library import random_model
 from ovood_ros.errors import ModelError
-from ovood_ros.runtime.check import probe_picture
 from ovood_ros.runtime.device import Runtime
-from ovood_ros.runtime.stock import load_stock
 
 RGB = probe_picture((640, 360))
 TEXTS = ["dog", "A box on the road"]

@@ -14,12 +14,12 @@ from detectors.yolo_files import need_library, predict, save
 from ovood_ros import Pipeline
 from ovood_ros.config import load_config
 from ovood_ros.detectors import yolov8
-from ovood_ros.detectors.protocol import View
+from ovood_ros.detectors.check import probe_picture
+from ovood_ros.detectors.stock import load_stock
 from ovood_ros.detectors.yolo_library import random_model
 from ovood_ros.errors import ConfigError
-from ovood_ros.runtime.check import probe_picture
+from ovood_ros.frames import View
 from ovood_ros.runtime.device import Runtime
-from ovood_ros.runtime.stock import load_stock
 
 RGB = probe_picture((640, 360))
 

@@ -6,7 +6,8 @@ from feeds import captioned, frozen_feeds, noisy, standing, through
 
 from ovood_ros.config.vehicle import HealthConfig
 from ovood_ros.frames import Fault
-from ovood_ros.health import Health
+from ovood_ros.health import find_faults
+from ovood_ros.health.frozen import FreezeDetector
 from ovood_ros.wire.images import read_image
 
 
@@ -16,8 +17,8 @@ def street(data):
 
 
 def frozen(frames, elapsed_s=0.1, **settings):
-    health = Health(HealthConfig(**settings))
-    return [Fault.FROZEN in health.check(rgb, elapsed_s) for rgb in frames]
+    freeze = FreezeDetector(HealthConfig(**settings).frozen_after_s)
+    return [Fault.FROZEN in find_faults(rgb, elapsed_s, freeze) for rgb in frames]
 
 
 @pytest.mark.parametrize(("elapsed_s", "first"), [(1 / 30, 15), (0.1, 5), (0.5, 2), (None, 2)])

@@ -6,7 +6,8 @@ from feeds import no_pictures, noisy, through
 
 from ovood_ros.config.vehicle import HealthConfig
 from ovood_ros.frames import Fault
-from ovood_ros.health import Health
+from ovood_ros.health import find_faults
+from ovood_ros.health.frozen import FreezeDetector
 from ovood_ros.wire.images import read_image
 
 STILLS = [
@@ -18,7 +19,7 @@ STILLS = [
 
 
 def faults_of(rgb):
-    return Health(HealthConfig()).check(rgb, None)
+    return find_faults(rgb, None, FreezeDetector(0))
 
 
 def flat(level):
@@ -76,10 +77,13 @@ def test_no_real_still_is_distrusted(data, pattern):
 
 @pytest.mark.parametrize("name", ["dog_on_road", "highway"])
 def test_no_frame_of_a_real_video_is_distrusted(data, name):
-    video, health = cv2.VideoCapture(str(data / f"videos/{name}.mp4")), Health(HealthConfig())
+    video, freeze = (
+        cv2.VideoCapture(str(data / f"videos/{name}.mp4")),
+        FreezeDetector(HealthConfig().frozen_after_s),
+    )
     faults = []
     while (bgr := video.read()[1]) is not None:
-        faults.append(health.check(bgr, 0.1))
+        faults.append(find_faults(bgr, 0.1, freeze))
     assert len(faults) > 50
     assert not any(faults)
 

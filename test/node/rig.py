@@ -91,7 +91,7 @@ class Rig(Session):
         return self.heard[topic]
 
     def publish(self, topic, message, reliable=True, latched=False):
-        from ovood_ros.node.inlet import newest_only
+        from ovood_ros.node.subscriber import newest_only
 
         if topic not in self.publishers:
             qos = newest_only(reliable, latched)

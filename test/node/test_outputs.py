@@ -3,9 +3,9 @@ from fakes import blob_config, scene
 from node.rig import header
 
 from ovood_ros.frames import Frame, Result
+from ovood_ros.geometry.camera import Calibration
 from ovood_ros.node.session import Session
 from ovood_ros.node.types import ROS_TYPES
-from ovood_ros.tracking.ground import Calibration
 
 pytestmark = pytest.mark.ros
 

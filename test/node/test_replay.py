@@ -14,8 +14,7 @@ from ovood_ros.frames import Fault, Frame
 from ovood_ros.node.measure import time_node
 from ovood_ros.node.replay import live_node
 from ovood_ros.node.session import Session
-from ovood_ros.road.sources import road_from_mask
-from ovood_ros.tracking.ground import Calibration
+from ovood_ros.preparation import SideInputs, prepare_frame
 from ovood_ros.wire.images import encode_jpeg, read_image
 
 pytestmark = [pytest.mark.ros, pytest.mark.usefixtures("ros")]
@@ -55,9 +54,10 @@ def test_a_sequence_gives_the_offline_results_with_calibration_masks_and_bad_fra
             blobs = [((100 + step, 100, 130 + step, 125), 0.9), ((20, 130, 40, 150), 0.25)]
             frame = Frame(scene(*blobs, ((280, 20, 300, 40), 0.5), seed=step), 10**9 + step * 10**8)
             info = camera_info(focal=300.0 + step // 4) if step > 1 else None
-            stream.calibration = info and Calibration.from_message(info)
-            stream.given_road = road_from_mask(mask) if step % 5 else None
-            live, error = node.process(frame, info, image(mask) if step % 5 else None)
+            road_mask = image(mask) if step % 5 else None
+            live, error = node.process(frame, info, road_mask)
+            inputs = SideInputs("", info, road_mask)
+            frame = prepare_frame(frame.rgb, frame.stamp_ns, inputs, stream.camera, np.inf)
             assert_same(live, pipeline.process([(stream, frame)])[0])
             fates.update(live.candidates.fates)
             if step == 6:
@@ -70,7 +70,7 @@ def test_a_sequence_gives_the_offline_results_with_calibration_masks_and_bad_fra
 def test_stills_on_real_weights_through_the_installed_node_equal_offline(default_pipeline, request):
     from ament_index_python import get_package_prefix
 
-    from ovood_ros.runtime.check import probe_picture
+    from ovood_ros.detectors.check import probe_picture
     from ovood_ros.wire.images import decode_bytes
 
     folder = Path(os.environ.get("OVOOD_TEST_DATA", request.config.rootpath / "../shared/data"))

@@ -14,9 +14,10 @@ from torch.utils._pytree import tree_leaves
 from ovood_ros import Pipeline, pipeline
 from ovood_ros.config import load_config
 from ovood_ros.detectors import load_detector
-from ovood_ros.detectors.protocol import View
-from ovood_ros.prompts.head import Batch, stacked
-from ovood_ros.prompts.learned import LearnedPrompt
+from ovood_ros.frames import View
+from ovood_ros.heads.patches import PatchBatch, hidden_states
+from ovood_ros.heads.road import RoadMaps
+from ovood_ros.heads.weights import LearnedPrompt
 from ovood_ros.runtime.device import Runtime
 
 pytestmark = pytest.mark.weights
@@ -52,12 +53,13 @@ def detector(default_weights):
 def test_the_graphed_code_neither_waits_nor_uploads(detector, settings, monkeypatch):
     monkeypatch.setattr(pipeline, "start_checked", lambda *_: "")
     monkeypatch.setattr(LearnedPrompt, "suits", lambda *_: True)
-    scorer = Pipeline(load_config("default", None, settings), detector)._scorer
+    scorer = Pipeline(load_config("default", None, settings), detector)._score
     groups = [torch.empty(2, 3, height, 768, device=META) for height in (448, 256)]
     with NoUploads():
         [packed] = detector._forward(*groups)
         patches = detector._patches(WHOLE, (14, 24), packed[: 14 * 24])
-        table, road = scorer._read(*stacked([patches, patches]))
+        road = scorer.heads.learned[0].road(hidden_states([patches, patches]))
+        [table] = scorer._run(*PatchBatch.of([patches, patches])[:-1], road, road)
     assert (len(packed), len(table), len(road)) == (2 * 22 * 24, 2, 2)
 
 
@@ -66,8 +68,9 @@ def test_the_graphed_code_neither_waits_nor_uploads(detector, settings, monkeypa
 def test_the_graphed_code_compiles_as_one_graph_of_static_shapes(detector, monkeypatch):
     monkeypatch.setattr(pipeline, "start_checked", lambda *_: "")
     monkeypatch.setattr(LearnedPrompt, "suits", lambda *_: True)
-    scorer = Pipeline("default", detector)._scorer
+    scorer = Pipeline("default", detector)._score
     whole = partial(torch.compile, backend="eager", fullgraph=True, dynamic=False)
     [packed] = whole(detector._see)(torch.empty(1, 3, 448, 768, device=META))
-    batch = Batch(*stacked([detector._patches(WHOLE, (14, 24), packed)]))
-    assert whole(scorer._best_of)(batch)[1].shape == (1, 56, 96)
+    batch = PatchBatch.of([detector._patches(WHOLE, (14, 24), packed)])
+    road = torch.empty(1, 1, 56, 96, device=META)
+    assert whole(scorer.heads)(batch, RoadMaps(road, road)).shape[:3] == (1, 2, 64)

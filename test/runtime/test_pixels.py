@@ -4,8 +4,8 @@ import torch
 from PIL import Image
 from transformers import DetrImageProcessor
 
-from ovood_ros.detectors.protocol import View
-from ovood_ros.runtime.check import probe_picture
+from ovood_ros.detectors.check import probe_picture
+from ovood_ros.frames import View
 from ovood_ros.runtime.pixels import cut_views, resize, resize_all, upload
 
 

@@ -6,8 +6,8 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
+from ovood_ros.config.detectors import DETECTORS
 from ovood_ros.config.schema import DetectorConfig
-from ovood_ros.detectors import DETECTORS
 from ovood_ros.errors import ModelError
 from ovood_ros.runtime.weights import load_pretrained, revision_of, weights_folder
 

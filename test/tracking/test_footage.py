@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from ovood_ros.boxes import iou
 from ovood_ros.detections import NO_TRACK
 from ovood_ros.frames import Frame
+from ovood_ros.geometry.boxes import iou
 
 pytestmark = [pytest.mark.accept, pytest.mark.weights]
 

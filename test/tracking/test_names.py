@@ -2,14 +2,14 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
-from fakes import blob_config, scene
 
 from bag_tools.runs.events import find_events, write_events
 from bag_tools.runs.record import FrameRecord
-from ovood_ros.detections import UNKNOWN, Detections
-from ovood_ros.frames import Frame, Result
-from ovood_ros.stream import Stream
+from ovood_ros.config.vehicle import TrackingConfig
+from ovood_ros.detections import UNKNOWN, Detections, Objects
+from ovood_ros.frames import Result
 from ovood_ros.tracking.names import MAX_HELD, PATIENCE, TrackNames
+from ovood_ros.tracking.tracks import Tracks
 
 DOG, CAT, BOX = "animal > pet > dog", "animal > pet > cat", "cargo > box"
 
@@ -20,11 +20,10 @@ def hazard(name, track=-1):
 
 
 def along_a_track(said):
-    stream, names = Stream(blob_config({"tracking.enabled": True})), []
-    for n, name in enumerate(said):
-        frame = Frame(scene(seed=n), n * 10**8)
-        stream.inspect(frame)
-        names += stream.follow(frame, hazard(name), Detections.empty(), 0.5)[0].names.tolist()
+    tracks, names = Tracks.of(TrackingConfig()), []
+    for name in said:
+        objects = Objects(hazard(name), Detections.empty())
+        names += tracks.update(objects, frozenset(), 0.5, 320, 0.1).candidates.names.tolist()
     return names
 
 

@@ -155,6 +155,6 @@ def test_tracks_are_bounded_whatever_the_detector_says():
     results = run(
         [[((x, y, x + 4, y + 4), 3) for x, y in frame] for frame in corners], 100, 0.5, tracker
     )
-    assert len(tracker._tracks) <= MAX_TRACKS + 200
+    assert len(tracker.tracks) <= MAX_TRACKS + 200
     for found in results:
         assert len(set(found.track_ids) - {NO_TRACK}) == 100

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from ovood_ros.detectors.deformable.library import Library, Pass
-from ovood_ros.detectors.protocol import Proposals, View
+from ovood_ros.detectors.protocol import Proposals
 from ovood_ros.detectors.short_side import corners
+from ovood_ros.frames import View
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.lowering import graphed
 from ovood_ros.runtime.pixels import cut_views, resize

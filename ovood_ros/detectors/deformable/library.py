@@ -10,11 +10,11 @@ from torch import Tensor
 
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detections import Floats, Pixels
-from ovood_ros.detectors.protocol import View
+from ovood_ros.detectors.stock import Stock
 from ovood_ros.errors import ModelError
+from ovood_ros.frames import View
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.model_config import read_config
-from ovood_ros.runtime.stock import Stock
 from ovood_ros.runtime.weights import RANDOM, load_pretrained, revision_of, weights_folder
 
 Pass = Sequence[str]

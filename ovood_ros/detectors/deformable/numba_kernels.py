@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from ovood_ros.compiled import compiled
 from ovood_ros.runtime.blocks import in_blocks
-from ovood_ros.runtime.compiled import compiled
 
 _0, _HALF, _1 = np.array([0, 0.5, 1], np.float32)
 

@@ -4,7 +4,7 @@ import cv2
 import pytest
 
 from bag_tools.cli import main
-from ovood_ros.runtime.check import probe_picture
+from ovood_ros.detectors.check import probe_picture
 
 QUICK = ["--seconds", "0", "--size", "320x180", "--set", "device=cpu"]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bag_tools.cli import main
-from ovood_ros.detectors import DETECTORS
+from ovood_ros.config.detectors import DETECTORS
 
 
 @pytest.mark.weights

@@ -142,7 +142,7 @@ def test_calibration_and_road_masks_come_from_the_bag(detect):
     detect("bag", "--out", RUN, *(f"--set={key}" for key in keys))
     results = [record.result for record in Run(RUN).records()]
     assert not any(len(result.hazards) for result in results[:11])
-    assert results[-1].notices == ("road_lost",)
+    assert results[-1].notices == ("no_mask", "road_lost")
     assert results[-1].hazards.positions_m[0, 2] == pytest.approx(1.5 * 300 / 50, rel=0.02)
 
 
@@ -234,7 +234,7 @@ def test_resuming_is_refused_after_a_change(break_off, detect, bag, monkeypatch)
 
 def test_one_process_at_a_time_writes_a_run(break_off, detect, bag):
     break_off(KeyboardInterrupt())
-    with making._alone_in(RUN):
+    with making._locked(RUN):
         assert "another process" in detect(bag, "--out", RUN, "--resume")[1]
 
 
@@ -265,7 +265,7 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "made"),)
 
-    Checkpoint(5, 5, MakesAFolder()).save(tmp_path / "0.state")
+    (tmp_path / "0.state").write_bytes(pickle.dumps(MakesAFolder()))
     assert Checkpoint.load(tmp_path / "0.state") == Checkpoint()
     assert not (tmp_path / "made").exists()
 

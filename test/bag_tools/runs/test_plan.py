@@ -9,7 +9,7 @@ from ovood_ros.errors import InputError
 @pytest.mark.parametrize("prompt", ["learned:default", "ladder"])
 def test_a_run_is_tied_to_the_content_of_the_shipped_prompt(prompt, tmp_path, monkeypatch):
     shipped, run = tmp_path / "shipped", tmp_path / "default"
-    monkeypatch.setattr("ovood_ros.prompts.learned.SHIPPED_PATH", shipped)
+    monkeypatch.setattr("ovood_ros.heads.weights.SHIPPED_PATH", shipped)
     monkeypatch.chdir(tmp_path)
     shipped.write_bytes(b"first release")
     run.mkdir()

@@ -6,18 +6,18 @@ from detectors.deformable.tiny import gaps, proposals
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ovood_ros import Pipeline
-from ovood_ros.boxes import iou
 from ovood_ros.config import load_config
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detectors import load_detector
+from ovood_ros.detectors.check import probe_picture
 from ovood_ros.detectors.deformable import detector as module
 from ovood_ros.detectors.deformable import sampling, swin
-from ovood_ros.detectors.protocol import View
+from ovood_ros.detectors.stock import load_stock
 from ovood_ros.errors import ConfigError, FrameError, ModelError
+from ovood_ros.frames import View
+from ovood_ros.geometry.boxes import iou
 from ovood_ros.runtime import blocks
-from ovood_ros.runtime.check import probe_picture
 from ovood_ros.runtime.device import Runtime
-from ovood_ros.runtime.stock import load_stock
 from ovood_ros.runtime.weights import weights_folder
 from ovood_ros.wire.images import read_image
 

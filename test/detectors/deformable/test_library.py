@@ -8,8 +8,8 @@ from safetensors.torch import load_file, save_file
 
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detectors import load_detector
+from ovood_ros.detectors.check import probe_picture
 from ovood_ros.errors import ModelError
-from ovood_ros.runtime.check import probe_picture
 
 
 @pytest.fixture

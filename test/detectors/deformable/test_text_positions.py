@@ -9,7 +9,7 @@ from transformers.models.grounding_dino import modeling_grounding_dino as upstre
 
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detectors import load_detector
-from ovood_ros.runtime.check import probe_picture
+from ovood_ros.detectors.check import probe_picture
 from ovood_ros.runtime.device import Runtime
 
 RGB = probe_picture((640, 360))

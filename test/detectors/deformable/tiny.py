@@ -6,7 +6,7 @@ from scipy.special import logit
 
 from ovood_ros.detectors.grounding_dino import GroundingDino
 from ovood_ros.detectors.omdet_turbo import OmDetTurbo
-from ovood_ros.detectors.protocol import View
+from ovood_ros.frames import View
 
 TEXT = {
     "hidden_size": 48,

@@ -1,1 +1,0 @@
-"""`make demo`: a synthetic drive, or a real dataset, through the running node."""

@@ -1,0 +1,1 @@
+"""Rendered road scenes with exact ground truth, for the demo and for training."""

@@ -1,0 +1,1 @@
+"""Boxes, masks, polygons, the camera model and the ground plane."""

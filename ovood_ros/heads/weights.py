@@ -1,0 +1,132 @@
+"""A learned prompt's file. It is safetensors, so it cannot run code.
+
+The tensors are the state of `LearnedHeads`. The header holds JSON with everything else, including
+the `ScoreParameters`.
+"""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from ovood_ros.detectors.protocol import EmbeddingDetector
+from ovood_ros.errors import ConfigError
+from ovood_ros.heads.learned import LearnedHeads, ScoreParameters
+from ovood_ros.heads.migrations import Metadata, Tensors, migrate
+from ovood_ros.heads.vocabulary import GROUPS
+from ovood_ros.runtime.weights import RANDOM
+
+FORMAT = "ovood_ros learned prompt"
+VERSION = 2
+MAX_BYTES = 8_000_000
+SHIPPED = "default"
+SHIPPED_PATH = Path(__file__).with_name("default.safetensors")
+_STORED_IN_FLOAT16 = ("vocabulary.embeddings", "ordinary_patches")
+
+
+def weights_fingerprint(detector: EmbeddingDetector) -> torch.Tensor:
+    """(D,) the embedding of one word, which tells weights apart under any name or path."""
+    return detector.encode_prompts(["road"])[0].cpu()
+
+
+@dataclass(frozen=True)
+class LearnedPrompt:
+    heads: LearnedHeads
+    detector: str
+    """Its name and the revision of its weights, for messages."""
+    fingerprint: torch.Tensor
+    """The `weights_fingerprint` of that detector."""
+    words: list[str]
+    """One for each row of the vocabulary's embeddings. Version 1 did not store them."""
+    seen_frames: dict[str, list[str]] = field(default_factory=dict)
+    """The fingerprints of the frames that it has used, by use: `fit` or `threshold`."""
+    report: dict[str, Any] = field(default_factory=dict)
+    """The cross-validated figures of the fit."""
+
+    def to_bytes(self) -> bytes:
+        tensors = {
+            name: (tensor.half() if name in _STORED_IN_FLOAT16 else tensor).cpu().contiguous()
+            for name, tensor in {**self.heads.state_dict(), "fingerprint": self.fingerprint}.items()
+        }
+        metadata = {
+            "version": VERSION,
+            "detector": self.detector,
+            "parameters": self.heads.p.model_dump(),
+            "group_sizes": self.heads.vocabulary.group_sizes,
+            "words": self.words,
+            "seen_frames": self.seen_frames,
+            "report": self.report,
+        }
+        return save(tensors, {FORMAT: json.dumps(metadata)})
+
+    def suits(self, detector: EmbeddingDetector) -> bool:
+        """Whether it was fitted on this detector's weights."""
+        own = weights_fingerprint(detector)
+        if own.shape != self.fingerprint.shape:
+            return False
+        return detector.revision == RANDOM or float(own @ self.fingerprint) > 0.999
+
+
+def learned_path(name: str) -> Path:
+    """`name` is a path, or `default` for the prompt that ships with the package."""
+    path = SHIPPED_PATH if name.lower() == SHIPPED else Path(name).expanduser()
+    if not path.is_file():
+        raise ConfigError(f"the learned prompt {path} does not exist; 'ovood fit' makes one")
+    if path.stat().st_size > MAX_BYTES:
+        raise ConfigError(f"{path} is over a learned prompt's limit of {MAX_BYTES // 10**6} MB")
+    return path
+
+
+def read_learned(name: str) -> LearnedPrompt:
+    """On the CPU, from a file of any format version up to the current one."""
+    path = learned_path(name)
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = json.loads(file.metadata()[FORMAT])
+            tensors = {key: file.get_tensor(key).float() for key in file.keys()}  # noqa: SIM118
+        if (version := metadata["version"]) > VERSION:
+            raise ConfigError(
+                f"{path} has format version {version}; this release reads up to {VERSION}"
+            )
+        return _built(*migrate(tensors, metadata))
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        reason = " ".join(str(error).split())
+        raise ConfigError(f"{path} is no learned prompt of 'ovood fit' ({reason:.120})") from None
+
+
+def _built(tensors: Tensors, metadata: Metadata) -> LearnedPrompt:
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise ValueError("it holds numbers that are not finite")
+    sizes, fingerprint = metadata["group_sizes"], tensors.pop("fingerprint")
+    if len(sizes) != len(GROUPS) or sum(sizes) != len(tensors["vocabulary.embeddings"]):
+        raise ValueError("its vocabulary does not match its groups")
+    parameters = ScoreParameters.model_validate(metadata["parameters"])
+    with torch.random.fork_rng(devices=[]):  # Loading a file must not change the caller's seed.
+        hidden_width = tensors["road.linear.weight"].shape[-1]
+        heads = LearnedHeads(parameters, sizes, len(fingerprint), hidden_width)
+    heads.ordinary_patches = torch.zeros(len(tensors["ordinary_patches"]), len(fingerprint) + 2)
+    heads.load_state_dict(tensors)
+    return LearnedPrompt(
+        heads.requires_grad_(False),
+        metadata["detector"],
+        fingerprint,
+        metadata["words"],
+        metadata["seen_frames"],
+        metadata["report"],
+    )
+
+
+def load_learned(name: str, detector: EmbeddingDetector) -> LearnedPrompt:
+    """Ready to run with this detector."""
+    learned = read_learned(name)
+    if not learned.suits(detector):
+        raise ConfigError(
+            f"learned:{name} was fitted on other weights ({learned.detector}); fit one for these "
+            "with 'ovood fit', or use text prompts with calibrate=false and another road.source"
+        )
+    learned.heads.to(detector.runtime.device)
+    return learned

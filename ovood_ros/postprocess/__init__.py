@@ -1,0 +1,1 @@
+"""What happens to scored boxes on the host: box voting, road users, the road filter, masking."""

@@ -1,0 +1,106 @@
+"""The pipeline's road stage: one road for a frame, which the zoom, heads and filter all use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import torch
+from torch import Tensor
+
+from ovood_ros.config import Config
+from ovood_ros.config.road import RoadConfig
+from ovood_ros.detectors.protocol import Detector, EmbeddingDetector, Patches
+from ovood_ros.frames import Road
+from ovood_ros.heads.in_view import load_road_in_view
+from ovood_ros.heads.patches import hidden_states
+from ovood_ros.heads.road import RoadHead, RoadMaps
+from ovood_ros.road.estimate import estimated_road, far_end
+from ovood_ros.road.sources import prompted_road
+from ovood_ros.runtime.pixels import alike
+from ovood_ros.views import FrameFeatures, PlacedView
+
+
+@dataclass(frozen=True)
+class FrameRoad:
+    """One frame's road. The estimate stays on the device until `on_host` is called."""
+
+    config: RoadConfig
+    given: Road | None
+    """From a polygon, a mask or the road prompt."""
+    estimate: Tensor | None
+    """Of the whole frame, if a learned prompt's file is in use."""
+    maps: Sequence[RoadMaps]
+    """For the heads: one for each view, with a channel for each learned prompt."""
+
+    def on_host(self) -> tuple[Road | None, tuple[float, float] | None]:
+        """The road for the filter, or None if there is none; and its far end, for the zoom."""
+        if self.given or self.estimate is None:
+            return self.given, far_end(self.given.probability) if self.given else None
+        probability = self.estimate.cpu().numpy()
+        learned = self.config.source == "learned"
+        return estimated_road(probability, self.config) if learned else None, far_end(probability)
+
+
+class RoadFinder:
+    def __init__(self, detector: Detector, config: Config, heads: Sequence[RoadHead]) -> None:
+        """`heads` has the road head of each learned prompt. The first gives the frame's road."""
+        self._detector, self._heads = detector, heads
+        texts = {road.prompt for road in config.roads if road.source == "prompt"}
+        self._prompts = {text: detector.encode_prompts([text]) for text in texts}
+        checked = heads and config.health.enabled
+        self._in_view = load_road_in_view(cast(EmbeddingDetector, detector)) if checked else None
+
+    def __call__(
+        self,
+        features: Sequence[FrameFeatures],
+        configs: Sequence[RoadConfig],
+        supplied: Sequence[Road | None],
+    ) -> list[FrameRoad]:
+        """For each frame of a batch, with its camera's settings and the road that the user gave."""
+        estimates = iter(self._estimate([view for frame in features for view in frame.features]))
+        roads = []
+        for frame, config, given in zip(features, configs, supplied, strict=True):
+            given = given or self._prompted(frame.features[0], config)
+            maps = [
+                _maps(view, next(estimates), given, frame.size_wh)
+                for view in (frame.views if self._heads else ())
+            ]
+            estimate = maps[0].surface[0] if maps else None
+            if self._in_view and estimate is not None and config.source == "learned" and not given:
+                estimate = estimate * self._in_view(hidden_states(frame.features[:1])).gt(0)
+            roads.append(FrameRoad(config, given, estimate, maps))
+        return roads
+
+    def can_preview(self, config: RoadConfig) -> bool:
+        return bool(self._heads) or config.source == "prompt"
+
+    def preview(self, whole: Any, config: RoadConfig) -> tuple[float, float] | None:
+        """The road's far end from the features of the whole view, to place a first zoom."""
+        if road := self._prompted(whole, config):
+            return far_end(road.probability)
+        return far_end(self._estimate([whole])[0][0].cpu().numpy()) if self._heads else None
+
+    def _prompted(self, whole: Any, config: RoadConfig) -> Road | None:
+        if config.source != "prompt":
+            return None
+        [proposals] = self._detector.detect([whole], self._prompts[config.prompt])
+        return prompted_road(proposals.boxes_xyxy[0], proposals.scores[0], config)
+
+    def _estimate(self, views: Sequence[Patches]) -> list[Tensor]:
+        """(heads, rows * 4, columns * 4) for each view. Views of one size run as a batch."""
+        estimates: dict[int, Tensor] = {}
+        for group in alike(view.grid_hw for view in views) if self._heads else ():
+            hidden = hidden_states([views[i] for i in group])
+            batch = torch.cat([head(hidden) for head in self._heads], dim=1)
+            estimates.update(zip(group, batch.unbind(), strict=True))
+        return [estimates[i] for i in sorted(estimates)]
+
+
+def _maps(
+    view: PlacedView, estimate: Tensor, given: Road | None, size_wh: tuple[int, int]
+) -> RoadMaps:
+    if given is None:
+        return RoadMaps(road=estimate, surface=estimate)
+    rows, columns = estimate.shape[1:]
+    road = torch.from_numpy(view.resample(given.probability, size_wh, (columns, rows)))
+    return RoadMaps(road=road.to(estimate).expand_as(estimate), surface=estimate)
