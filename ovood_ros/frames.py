@@ -91,6 +91,7 @@ class Fault(str, Enum):
     TORN = "torn"
     FROZEN = "frozen"
     SMEARED = "smeared"
+    OBSCURED = "obscured"
     NO_ROAD = "no_road"
     NON_FINITE = "non_finite"
     INFERENCE_FAILED = "inference_failed"
@@ -110,6 +111,7 @@ _MEANINGS = {
     Fault.TORN: "a part of the picture is missing or garbled",
     Fault.FROZEN: "the picture shows neither motion nor fresh sensor noise",
     Fault.SMEARED: "the picture has no sharp edge",
+    Fault.OBSCURED: "mud, a wiper, glare, fog or the exposure hides a part of the road",
     Fault.NO_ROAD: "no road is in view; for a camera that has none, set road.source to none",
     Fault.NON_FINITE: "the model's output is not finite",
     Fault.INFERENCE_FAILED: "the model failed",
@@ -152,6 +154,10 @@ class Result:
     notices: tuple[Notice, ...] = ()
     timings_ms: dict[str, float] = field(default_factory=dict)
     """Per stage, and their sum under `total`. Frames of one batch share their timings."""
+    anomaly_map: Floats | None = None
+    """The segmenter's probability of an anomaly, over the whole frame, at any resolution."""
+    hidden_part: str = ""
+    """With the fault `OBSCURED`: which part of the road is hidden, such as `far left`."""
 
     @property
     def hazards(self) -> Detections:
