@@ -8,7 +8,8 @@ bool trusted
 # undecodable, black, blank, noise, test_pattern, torn, frozen, smeared, no_road, non_finite,
 # inference_failed
 string[] faults
-# road_lost (no box was filtered by the road; it comes with no_road), odd_stamp
+# road_lost (no box was filtered by the road; it comes with no_road), odd_stamp,
+# no_calibration (there are no positions), no_mask (the road mask is missing or unusable)
 string[] notices
 # Why decoding or inference failed; else empty.
 string error
