@@ -40,7 +40,7 @@ def annotate(
     truth_xyxy: ArrayLike | None = None,
     max_width_px: int | None = None,
 ) -> Pixels:
-    """A new picture; it is shrunk before drawing, so that captions stay legible."""
+    """Returns an annotated copy. It is shrunk before drawing, so that captions stay legible."""
     scale = min(1.0, (max_width_px or rgb.shape[1]) / rgb.shape[1])
     size_wh = round(rgb.shape[1] * scale), max(1, round(rgb.shape[0] * scale))
     canvas = np.asarray(cv2.resize(rgb, size_wh, interpolation=cv2.INTER_AREA), np.uint8)
@@ -81,8 +81,9 @@ def _caption(found: Detections, row: int) -> str:
 def _draw_text(
     canvas: Pixels, text: str, corner_xy: Sequence[int], colour: Colour, size: float = 1.0
 ) -> None:
-    """White on a plate above the corner, moved as far as needed to stay in the picture."""
-    text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()  # The font's.
+    """Draws white text on a coloured background above the corner, moved to stay in the picture."""
+    # The font has only ASCII characters.
+    text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     scale = size * max(0.4, canvas.shape[1] / 2600)
     weight = max(1, round(1.5 * scale))
     (width, height), descent = cv2.getTextSize(text, _FONT, scale, weight)

@@ -1,4 +1,4 @@
-"""One model for the YAML file, the ROS parameters, `--set` and the table in the docs."""
+"""The config. One schema serves YAML files, ROS parameters, `--set` and the table in the docs."""
 
 from ovood_ros.config.loading import load_config
 from ovood_ros.config.schema import Config

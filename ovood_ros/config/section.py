@@ -8,7 +8,10 @@ from ovood_ros.geometry.polygons import parse_polygon
 
 
 class Section(BaseModel):
-    """Values are scalars or flat lists of one type, as in ROS. A docstring describes each."""
+    """The base class of config sections. A field's docstring is its description in the docs.
+
+    Values are scalars or flat lists of one type, since ROS parameters allow nothing else.
+    """
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True

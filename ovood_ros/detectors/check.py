@@ -18,11 +18,12 @@ TOP = 20
 MAX_BOX_SHIFT = 0.02
 MAX_LOGIT_SHIFT = 0.5
 LARGE_AREA_PX, SHRUNK_AREA_PX = 768 * 448, 448 * 256
-"""A CPU checks larger views shrunk: it has no graph for a size, and a plain pass can take 12 s."""
+"""On a CPU, a view over the first area is shrunk to the second for the check. A CPU captures no
+graph for a particular size, and a plain pass at full size can take 12 s."""
 
 
 def probe_picture(size_wh: tuple[int, int]) -> Pixels:
-    """Coloured blocks on a noisy gradient: always the same, with something to find."""
+    """Returns a fixed test picture: coloured blocks to detect, on a noisy gradient."""
     random = np.random.default_rng(0)
     width, height = size_wh
     gradient = np.linspace(190, 70, height).astype(np.uint8)[:, None, None]
@@ -49,9 +50,10 @@ def disagreement(plain: Proposals, fast: Proposals) -> str:
 
 
 def _shrunk(view: View, detector: Detector) -> View:
+    """Returns the view at a size that a CPU can check quickly."""
     limit_px = detector.max_side_px if isinstance(detector, EmbeddingDetector) else math.inf
     if view.size_wh and (math.prod(view.size_wh) <= LARGE_AREA_PX or max(view.size_wh) > limit_px):
-        return view  # One over the limit is for the detector to refuse now, not at the first frame.
+        return view  # The detector should refuse an oversized view now, not at the first frame.
     left, top, right, bottom = view.region_xyxy
     size_wh = view.size_wh or (right - left, bottom - top)
     scale = min(math.sqrt(SHRUNK_AREA_PX / math.prod(size_wh)), limit_px / max(size_wh))

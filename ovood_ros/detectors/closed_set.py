@@ -24,7 +24,7 @@ class ClosedSet:
         self._columns[ANYTHING] = len(names)
 
     def columns(self, texts: Sequence[str]) -> list[int]:
-        """Where `with_anything` has each prompt's score."""
+        """Returns the column of each prompt's score in the output of `with_anything`."""
         for text in texts:
             if _key(text) not in self._columns:
                 raise ConfigError(

@@ -40,7 +40,7 @@ class Detr:
         size = self.processor.size
         self._input = ShortSide(runtime.device, size.shortest_edge, size.longest_edge)
         self._body = lowered(self.model.to(runtime.device).model, runtime)
-        self._forward = graphed(self._see, runtime)
+        self._forward = graphed(self._encode_pixels, runtime)
 
     def encode_prompts(self, texts: Sequence[str], joint: bool = False) -> list[int]:
         return self.classes.columns(texts)
@@ -53,10 +53,10 @@ class Detr:
         tables = (table.cpu().numpy() for table in features)
         return [Proposals(table[None, :, :4], table[:, 4:].T[prompts]) for table in tables]
 
-    def _see(self, pixels: Tensor) -> list[Tensor]:
-        """(1, 3, height, width) in 0..255 to (boxes, corners and the classes' probabilities).
+    def _encode_pixels(self, pixels: Tensor) -> list[Tensor]:
+        """Maps (1, 3, height, width) in 0..255 to a row for each box: corners, class probabilities.
 
-        The library's forward builds masks, which waits for the device and slows attention.
+        It avoids the library's forward, whose masks wait for the device and slow attention.
         """
         body = self._body
         pixels = lowered_input(self._input.normalised(pixels), self.runtime)

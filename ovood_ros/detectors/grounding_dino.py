@@ -34,7 +34,7 @@ STRIDES = (8, 16, 32, 64)
 
 
 def _phrase(text: str) -> str:
-    """Without its full stop, a phrase's words would not attend to each other."""
+    """Ends the text with a full stop, without which its words would not attend to each other."""
     return f"{text.lower().rstrip('. ')}."
 
 

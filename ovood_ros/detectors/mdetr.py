@@ -60,8 +60,8 @@ class Mdetr:
         self.runtime = runtime
         self._input = ShortSide(runtime.device)
         self._body = lowered(self.model.to(runtime.device), runtime)
-        self._see_graph = graphed(self._see, runtime)
-        self._ground_graph = graphed(self._ground, runtime)
+        self._encode_graph = graphed(self._encode_image, runtime)
+        self._decode_graph = graphed(self._decode, runtime)
 
     @torch.no_grad()
     def encode_prompts(self, texts: Sequence[str], joint: bool = False) -> list[tuple[Tensor, ...]]:
@@ -84,7 +84,7 @@ class Mdetr:
         return list(zip(*parts, strict=True))
 
     def _joint_caption(self, texts: Sequence[str]) -> tuple[list[int], Tensor]:
-        """The caption "a. b.", in which a prompt scores the probability of its own tokens."""
+        """Builds the caption "a. b.". A prompt's score is the probability of its own tokens."""
         ids: list[int] = []
         spans = torch.zeros(1, POSITIONS, len(texts))
         for column, text in enumerate(texts):
@@ -96,26 +96,28 @@ class Mdetr:
 
     @torch.no_grad()
     def encode_views(self, views: Sequence[View]) -> list[Sequence[Tensor]]:
-        return [self._see_graph(pixels) for pixels in self._input.resized(views)]
+        return [self._encode_graph(pixels) for pixels in self._input.resized(views)]
 
     @torch.no_grad()
     def detect(
         self, features: Sequence[Sequence[Tensor]], prompts: Sequence[Sequence[Tensor]]
     ) -> list[Proposals]:
         return [
-            proposals_of([self._ground_graph(*batch, *view)[0] for batch in prompts])
+            proposals_of([self._decode_graph(*batch, *view)[0] for batch in prompts])
             for view in features
         ]
 
-    def _see(self, pixels: Tensor) -> Sequence[Tensor]:
-        seen: list[Tensor] = self._body.see(
+    def _encode_image(self, pixels: Tensor) -> Sequence[Tensor]:
+        encoded_image: list[Tensor] = self._body.encode_image(
             lowered_input(self._input.normalised(pixels), self.runtime)
         )
-        return seen
+        return encoded_image
 
-    def _ground(self, words: Tensor, bias: Tensor, spans: Tensor, *seen: Tensor) -> list[Tensor]:
+    def _decode(
+        self, words: Tensor, bias: Tensor, spans: Tensor, *encoded_image: Tensor
+    ) -> list[Tensor]:
         with autocast(self.runtime):
-            hidden = self._body.ground(seen, words, bias)
+            hidden = self._body.decode(encoded_image, words, bias)
         boxes, pointers = self.model.heads(hidden)
         return [torch.cat([boxes, (pointers @ spans).clamp(max=1)], dim=-1)]
 
@@ -126,7 +128,9 @@ def random_models(channels: int = 512) -> tuple[MdetrModel, CaptionEncoder]:
         words, bias = captions(torch.tensor([START, 9, END]))[None], torch.zeros(1, 3)
         randomise(
             model,
-            lambda pixels: model.heads(model.ground(model.see(4 * pixels - 2), words, bias)),
+            lambda pixels: model.heads(
+                model.decode(model.encode_image(4 * pixels - 2), words, bias)
+            ),
             {
                 model.input_proj: (0, 0.3),
                 model.class_embed: (0, 1),
@@ -178,7 +182,7 @@ def stock(config: DetectorConfig, texts: Sequence[str], device: torch.device) ->
     def run(rgb: Pixels, threshold: float, text: str) -> tuple[Floats, Floats]:
         pixels = processor(images=rgb, return_tensors="pt").pixel_values.to(device)
         words = captions(torch.tensor([START, *detector.tokenize(text), END], device=device))[None]
-        hidden = model.ground(model.see(pixels), words, torch.zeros_like(words[..., 0]))
+        hidden = model.decode(model.encode_image(pixels), words, torch.zeros_like(words[..., 0]))
         boxes, pointers = model.heads(hidden[0])
         boxes, scores = boxes.float().cpu(), pointers.sum(-1).float().cpu()
         boxes *= torch.tensor(rgb.shape[1::-1] * 2)

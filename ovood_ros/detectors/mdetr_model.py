@@ -18,7 +18,7 @@ QUERIES = 100
 POSITIONS = 255
 """A box points at positions in the caption; one more column means "no object"."""
 BACKBONES = {2048: "resnet101", 384: "tf_efficientnet_b3", 512: "tf_efficientnet_b5"}
-"""By the channels that they put out."""
+"""The backbones' names, by their number of output channels."""
 ROBERTA: dict[str, Any] = {
     "vocab_size": 50265,
     "max_position_embeddings": 514,
@@ -40,8 +40,8 @@ class _Layer(nn.Module):
         self.linear1 = nn.Linear(WIDTH, 8 * WIDTH)
         self.linear2 = nn.Linear(8 * WIDTH, WIDTH)
 
-    def attend_to_self(self, x: Tensor, where: Tensor, bias: Tensor | None = None) -> Any:
-        placed = x + where
+    def attend_to_self(self, x: Tensor, pos_embed: Tensor, bias: Tensor | None = None) -> Any:
+        placed = x + pos_embed
         return self.norm1(x + _attend(self.self_attn, placed, placed, x, bias))
 
     def feed_forward(self, x: Tensor) -> Any:
@@ -53,8 +53,8 @@ class _EncoderLayer(_Layer):
         super().__init__()
         self.norm2 = nn.LayerNorm(WIDTH)
 
-    def forward(self, x: Tensor, where: Tensor, bias: Tensor) -> Any:
-        return self.norm2(self.feed_forward(self.attend_to_self(x, where, bias)))
+    def forward(self, x: Tensor, pos_embed: Tensor, bias: Tensor) -> Any:
+        return self.norm2(self.feed_forward(self.attend_to_self(x, pos_embed, bias)))
 
 
 class _DecoderLayer(_Layer):
@@ -64,9 +64,11 @@ class _DecoderLayer(_Layer):
         self.norm3 = nn.LayerNorm(WIDTH)
         self.norm4 = nn.LayerNorm(WIDTH)
 
-    def forward(self, x: Tensor, where: Tensor, keys: Tensor, memory: Tensor, bias: Tensor) -> Any:
-        x = self.attend_to_self(x, where)
-        x = self.norm3(x + _attend(self.cross_attn_image, x + where, keys, memory, bias))
+    def forward(
+        self, x: Tensor, pos_embed: Tensor, keys: Tensor, memory: Tensor, bias: Tensor
+    ) -> Any:
+        x = self.attend_to_self(x, pos_embed)
+        x = self.norm3(x + _attend(self.cross_attn_image, x + pos_embed, keys, memory, bias))
         return self.norm4(self.feed_forward(x))
 
 
@@ -127,30 +129,30 @@ class MdetrModel(nn.Module):
             layers=nn.ModuleList(nn.Linear(WIDTH, n) for n in (WIDTH, WIDTH, 4))
         )
 
-    def see(self, pixels: Tensor) -> list[Tensor]:
-        """A normalised (1, 3, height, width) to its cells and their positions, (cells, WIDTH)."""
+    def encode_image(self, pixels: Tensor) -> list[Tensor]:
+        """Maps normalised (1, 3, height, width) to features and positions, each (cells, WIDTH)."""
         grid = self.input_proj(self.backbone[0].body(pixels)[0])[0]
         return [grid.flatten(1).T.float(), _sine_positions(grid)]
 
-    def ground(self, seen: Sequence[Tensor], words: Tensor, bias: Tensor) -> Any:
-        """To (captions, QUERIES, WIDTH).
+    def decode(self, encoded_image: Sequence[Tensor], words: Tensor, bias: Tensor) -> Any:
+        """Runs the transformer on the image and each caption. Returns (captions, QUERIES, WIDTH).
 
         `words` is (captions, tokens, WIDTH); `bias` is (captions, tokens), and -inf at padding.
         """
-        (cells, where), (captions, tokens) = seen, bias.shape
+        (cells, pos_embed), (captions, tokens) = encoded_image, bias.shape
         memory = torch.cat([cells[:, None].expand(-1, captions, -1), words.transpose(0, 1)])
-        where = nn.functional.pad(where, (0, 0, 0, tokens))[:, None]
+        pos_embed = nn.functional.pad(pos_embed, (0, 0, 0, tokens))[:, None]
         bias = nn.functional.pad(bias, (len(cells), 0))
         for layer in self.transformer.encoder.layers:
-            memory = layer(memory, where, bias)
-        queries, keys = self.query_embed.weight[:, None], memory + where
+            memory = layer(memory, pos_embed, bias)
+        queries, keys = self.query_embed.weight[:, None], memory + pos_embed
         hidden = queries.new_zeros(QUERIES, captions, WIDTH)
         for layer in self.transformer.decoder.layers:
             hidden = layer(hidden, queries, keys, memory, bias)
         return self.transformer.decoder.norm(hidden).transpose(0, 1)
 
     def heads(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        """Corners in 0..1, and the probability of each position."""
+        """Returns each box's corners in 0..1, and its probability for each caption position."""
         first, second, last = self.bbox_embed.layers
         boxes = last(second(first(hidden).relu()).relu()).sigmoid()
         return corners(boxes), self.class_embed(hidden).softmax(-1)[..., :POSITIONS]

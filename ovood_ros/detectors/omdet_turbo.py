@@ -26,7 +26,7 @@ from ovood_ros.frames import View
 from ovood_ros.runtime.device import Runtime
 
 
-def _see(model: Any, pixels: Tensor) -> None:
+def _run_batch_norms(model: Any, pixels: Tensor) -> None:
     pixels = torch.nn.functional.interpolate(4 * pixels - 2, model.config.image_size)
     model.decoder._get_encoder_input(model.encoder(model.vision_backbone(pixels)).extracted_states)
 
@@ -37,7 +37,9 @@ class OmDetTurbo(Library):
 
     @staticmethod
     def random(**sizes: Any) -> tuple[Any, Any]:
-        model = random_model(OmDetTurboForObjectDetection, OmDetTurboConfig(**sizes), _see)
+        model = random_model(
+            OmDetTurboForObjectDetection, OmDetTurboConfig(**sizes), _run_batch_norms
+        )
         # As in a trained model, few scores are high.
         model.decoder.layers[-1].norm3.bias += 0.5
         model.decoder.decoder_class_head[-1].bias -= 0.6

@@ -1,4 +1,4 @@
-"""OWL-ViT and OWLv2: a box and an embedding for each patch; a prompt is one dot product away."""
+"""OWL-ViT and OWLv2. Each patch has a box and an embedding, which a dot product scores."""
 
 import math
 from collections.abc import Sequence
@@ -56,7 +56,7 @@ class Owl:
         for part in (*vision.children(), model.layer_norm, model.class_head, model.box_head):
             if part is not vision.encoder:
                 part.to(runtime.device)
-        self._encoder: Encoder = list  # Frees the last one, before the next takes memory.
+        self._encoder: Encoder = list  # Frees the old encoder before the new one takes memory.
         release_memory()
         self._encoder = encoder_for(runtime, self._library.image_encoder())
         self._box_bias = model.box_bias.to(runtime.device)
@@ -69,7 +69,7 @@ class Owl:
         self._class = Linear(outer, model.class_head.dense0)
         self._box0 = Linear(outer, model.box_head.dense0, activation="gelu")
         self._box1 = Linear(outer, model.box_head.dense1, activation="gelu")
-        self._forward = graphed(self._see, runtime)
+        self._forward = graphed(self._encode_pixels, runtime)
 
     @torch.no_grad()
     def encode_prompts(self, texts: Sequence[str], joint: bool = False) -> Tensor:
@@ -107,7 +107,7 @@ class Owl:
         return resize_all(crops, list(map(self._size_wh, views)), "bicubic")
 
     def _size_wh(self, view: View) -> tuple[int, int]:
-        """Of whole patches."""
+        """Returns the size at which the view is encoded, which is a whole number of patches."""
         size_wh = view.size_wh or (self.max_side_px, self.max_side_px)
         if max(size_wh) > self.max_side_px:
             raise ConfigError(
@@ -148,11 +148,11 @@ class Owl:
         return Patches(grid_hw, boxes, embeddings, shift[:, 0], scale[:, 0], hidden)
 
     def _cropped(self, table: Tensor, grid_hw: Sequence[int]) -> Tensor:
-        """The top left of a per-patch table. Interpolating it, as the library does, ruins AP."""
+        """Crops a per-patch table to the grid. Interpolating it, as the library does, ruins AP."""
         side = self.max_side_px // self._patch_px
         return table.view(side, side, -1)[: grid_hw[0], : grid_hw[1]]
 
-    def _see(self, *groups: Tensor) -> list[Tensor]:
+    def _encode_pixels(self, *groups: Tensor) -> list[Tensor]:
         """Groups of (views, 3, height, width) in 0..255 to (all patches, fields of `Patches`)."""
         model, head = self.model, self.model.class_head
         tokens = map(self._vision.post_layernorm, self._encoder(list(map(self._embed, groups))))
@@ -168,7 +168,7 @@ class Owl:
     def _embed(self, pixels: Tensor) -> Tensor:
         embeddings, (rows, columns) = self._vision.embeddings, self._grid(pixels)
         positions = embeddings.position_embedding.weight
-        # The library's convolution is a product with each patch; as such it is many times faster.
+        # The library's convolution is a matrix product with each patch, which is much faster.
         squares = ((pixels - self._mean) / self._std).reshape(
             -1, 3, rows, self._patch_px, columns, self._patch_px
         )

@@ -25,11 +25,11 @@ _FAMILIES = {"owlvit": ("OwlViT", 768, 32), "owlv2": ("Owlv2", 960, 16)}
 class Library:
     model: Any
     processor: Any
-    """For images."""
+    """The library's image processor."""
     tokenize: Callable[[str], list[int]]
     revision: str
     image_encoder: Callable[[], Any]
-    """On the CPU. It maps the file anew, so that the pages read through it are freed with it."""
+    """Loads the image encoder on the CPU. It maps the file anew, so its pages are freed with it."""
 
     def token_ids(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Ids and attention mask, (texts, the model's full length)."""
@@ -63,7 +63,7 @@ def random_model(name: str, **settings: Any) -> Any:
         model = getattr(transformers, f"{prefix}ForObjectDetection")(config)
         for layer in (*model.class_head.modules(), *model.box_head.modules()):
             if isinstance(layer, torch.nn.Linear):
-                layer.reset_parameters()  # The library's own start saturates every sigmoid.
+                layer.reset_parameters()  # The library's initialisation saturates every sigmoid.
     return model.eval().requires_grad_(False)
 
 

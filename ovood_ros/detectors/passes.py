@@ -1,4 +1,4 @@
-"""Prompts on the batch axis: each pass sees one prompt, or in a joint pass all of them."""
+"""Batches of prompts. A pass is one forward with one prompt, or under `joint` with all of them."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from torch import Tensor
 from ovood_ros.detectors.protocol import Proposals
 
 MAX_PASSES = 8
-"""In one batch, so that memory does not grow with the number of prompts."""
+"""The most passes in one batch, so that memory does not grow with the number of prompts."""
 
 
 def proposals_of(batches: Sequence[Tensor]) -> Proposals:

@@ -1,4 +1,4 @@
-"""What the pipeline asks of a model."""
+"""The interface between the pipeline and a model."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Proposals:
-    """What a model makes of one view for P prompts: float32, on the host, with no threshold."""
+    """A model's boxes in one view for P prompts: float32, on the host, with no threshold."""
 
     boxes_xyxy: Floats
     """(P, N, 4), or (1, N, 4) where the prompts share their boxes; 0..1 spans the view's region."""
@@ -26,25 +26,29 @@ class Proposals:
 
 
 class Detector(Protocol):
-    """A model in three steps, so that each result can be kept for as long as it holds."""
+    """A model in three steps, so that encoded prompts and encoded views can each be reused."""
 
     runtime: Runtime
     revision: str
     """Identifies the weights: a commit, or a digest of the file."""
 
     def encode_prompts(self, texts: Sequence[str], joint: bool = False) -> Any:
-        """One pass for each text, or with `joint` one for all. Too long a text: ConfigError."""
+        """Encodes each text as a pass of its own, or with `joint` all as one pass.
+
+        Raises ConfigError for a text that is too long.
+        """
 
     def encode_views(self, views: Sequence[View]) -> Sequence[Any]:
-        """Features for each view, whatever the prompts. They stay valid after later calls."""
+        """Returns each view's features, which depend on no prompt and outlast later calls."""
 
     def detect(self, features: Sequence[Any], prompts: Any) -> list[Proposals]:
-        """Proposals for each view."""
+        """Returns the proposals for each view, from the outputs of the two methods above."""
 
     def set_runtime(self, runtime: Runtime) -> None:
-        """Run on this device, in this precision, from now on. Earlier encodings are void.
+        """Moves the model to this device and precision. Earlier encodings become invalid.
 
-        A detector is loaded plain. The warm-up check makes it fast, and plain again if they differ.
+        A detector is loaded with its library's plain layers. The warm-up check switches it to the
+        fast path, and back again if the two disagree.
         """
 
 
@@ -62,12 +66,12 @@ class Patches:
     logit_scale: Tensor
     """(N,) A prompt's logit is (embedding . prompt + shift) * scale."""
     hidden: Tensor
-    """(N, H) what the model's own heads read."""
+    """(N, H) the image encoder's output, which the model's own heads read."""
 
 
 @runtime_checkable
 class EmbeddingDetector(Detector, Protocol):
-    """A detector whose prompts are vectors. Learned prompts and the road head stand on this."""
+    """A detector whose prompts are vectors. Learned prompts and the road head need one."""
 
     max_side_px: int
     """The longest side of a view that keeps the model's position table valid."""

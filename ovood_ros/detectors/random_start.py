@@ -38,10 +38,10 @@ def randomise(
     run: Callable[[Tensor], object],
     heads: Mapping[nn.Module, tuple[float, float]],
 ) -> None:
-    """Draw the weights, then fit their scales while `run` passes a picture in 0..1 through.
+    """Draws the weights, then fits their scales while `run` passes a picture in 0..1 through.
 
-    The libraries' own starts give one score for every box. `heads` maps a last layer to the mean
-    and the deviation that its outputs shall have.
+    The libraries' own initialisation gives every box the same score. `heads` maps a last layer to
+    the mean and the standard deviation that its outputs should have.
     """
     with ExitStack() as hooks:
         for layer in model.eval().requires_grad_(False).modules():

@@ -14,7 +14,7 @@ IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
 class ShortSide:
-    """Resizing is apart from normalising, so that the second can be part of a CUDA graph."""
+    """Resizes and normalises in separate steps, so that the second can be part of a CUDA graph."""
 
     def __init__(self, device: torch.device, short_px: int = 800, long_px: int = 1333) -> None:
         self._device = device

@@ -9,11 +9,11 @@ from ovood_ros.detections import Floats, Pixels
 from ovood_ros.detectors import module_of
 
 Stock = Callable[[Pixels, float], Sequence[tuple[Floats, Floats]]]
-"""A frame and a threshold to (boxes_xyxy in source pixels, scores) on the host, one pair for each
-pass: preprocessing, text encoder, forward and post-processing, on every call."""
+"""Takes a frame and a threshold, and returns (boxes_xyxy in source pixels, scores) for each pass.
+Every call runs the preprocessing, text encoder, forward and post-processing."""
 
 
 def load_stock(config: DetectorConfig, texts: Sequence[str], device: torch.device) -> Stock:
-    """In float32, with the detector's weights and the fewest passes that keep `texts` apart."""
+    """Loads the baseline in float32. It runs the fewest passes in which `texts` are independent."""
     stock: Stock = module_of(config.name).stock(config, texts, device)
     return stock

@@ -9,7 +9,7 @@ from transformers import AutoTokenizer
 from ovood_ros.errors import ConfigError, ModelError
 
 Tokenize = Callable[[str], list[int]]
-"""Without the start and end tokens."""
+"""Turns a text into token ids, without the start and end tokens."""
 
 
 def load_tokenizer(folder: Path, vocabulary_size: int) -> Tokenize:
@@ -30,7 +30,7 @@ def load_tokenizer(folder: Path, vocabulary_size: int) -> Tokenize:
 
 
 def hashed_tokens(text: str) -> list[int]:
-    """Stands in for the vocabulary, which random weights do not have."""
+    """Makes token ids by hashing, since random weights have no vocabulary."""
     return [4 + zlib.crc32(word.encode()) % 49000 for word in text.split()]
 
 

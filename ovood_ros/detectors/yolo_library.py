@@ -22,7 +22,7 @@ from ovood_ros.runtime.stored import store
 
 RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 SCALES = {16: "n", 32: "s", 48: "m", 64: "l", 80: "x"}
-"""By the width of the first layer."""
+"""The model's scale, by the width of its first layer."""
 SIDE_PX = 640
 MAX_SIDE_PX = 4096
 _SWITCHES = {
@@ -35,7 +35,7 @@ _SWITCHES = {
 
 @cache
 def library() -> Any:
-    """The package, with what its import changes for the whole process put back."""
+    """Imports ultralytics, and undoes the process-wide changes that its import makes."""
     os.environ.update(_SWITCHES)
     threads, save = cv2.getNumThreads(), torch.save
     try:
@@ -102,7 +102,7 @@ def read_model(path: Path, world: bool) -> Any:
             model = build(f"yolov8{scale}-world{version}")
         else:
             model = _closed_model(scale, tensors["model.22.cv3.0.2.weight"], record.fields["names"])
-        # Like the library, look at the size that the model was trained at.
+        # Like the library, use the input size that the model was trained at.
         side_px = int(np.max(checkpoint.get("train_args", {}).get("imgsz", SIDE_PX)))
         if not 0 < side_px <= MAX_SIDE_PX:
             raise ModelError(f"{path} asks for {side_px} px; the limit is {MAX_SIDE_PX}")
@@ -138,7 +138,7 @@ def stock_predictor(model: Any, device: torch.device, passes: Sequence[dict[str,
     predictor.args.device = device
     threads = torch.get_num_threads()
     predictor.setup_model(model, verbose=False)
-    torch.set_num_threads(threads)  # The library takes a core from the whole process.
+    torch.set_num_threads(threads)  # The library lowers the whole process's thread count.
 
     def run(rgb: Pixels, threshold: float) -> list[tuple[Floats, Floats]]:
         predictor.args.conf = threshold

@@ -1,4 +1,4 @@
-"""What YOLOv8 and YOLO-World share: the letterbox, the walk through the layers, and the boxes."""
+"""What YOLOv8 and YOLO-World share: the letterbox, the forward pass and box decoding."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ TAPS = (4, 6, 9)
 """The layers of the backbone that the neck reads."""
 STRIDES_PX = (8, 16, 32)
 MAX_BOXES = 1000
-"""The best of a pass's anchors, of which an object wakes about ten."""
+"""How many of a pass's best anchors are kept. About ten anchors fire on one object."""
 
 
 @dataclass(frozen=True)

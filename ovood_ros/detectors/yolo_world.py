@@ -1,4 +1,4 @@
-"""YOLO-World: one backbone pass for all prompts, then the neck, which the text steers, for each."""
+"""YOLO-World. The backbone runs once for all prompts, and the text-guided neck once for each."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -59,14 +59,14 @@ class YoloWorld:
         self.runtime = runtime
         self._net = YoloNet(self.model, runtime)
         self._backbone = graphed(self._net.backbone, runtime)
-        self._ground_graph = graphed(self._ground, runtime)
+        self._decode_graph = graphed(self._decode, runtime)
 
     @torch.no_grad()
     def embed(self, text: str) -> Tensor:
         """(TEXT_WIDTH,) of unit length."""
         config, ids = self._clip.config, self._tokenize(text)
         check_length(text, len(ids), config.max_position_embeddings - 2)
-        # CLIP's start and end tokens close its vocabulary; its published config names others.
+        # CLIP's start and end tokens are its last two ids; its published config names others.
         ids = [config.vocab_size - 2, *ids, config.vocab_size - 1]
         hidden = self._clip.text_model(torch.tensor([ids])).last_hidden_state[0, -1]
         return normalize(self._clip.text_projection(hidden), dim=0)
@@ -85,11 +85,11 @@ class YoloWorld:
     @torch.no_grad()
     def detect(self, features: Sequence[Maps], prompts: Sequence[Tensor]) -> list[Proposals]:
         return [
-            letterbox.undone(proposals_of([self._ground_graph(text, *maps)[0] for text in prompts]))
+            letterbox.undone(proposals_of([self._decode_graph(text, *maps)[0] for text in prompts]))
             for maps, letterbox in features
         ]
 
-    def _ground(self, text: Tensor, *maps: Tensor) -> list[Tensor]:
+    def _decode(self, text: Tensor, *maps: Tensor) -> list[Tensor]:
         return [best_anchors(*self._net.detect(maps, text))]
 
 

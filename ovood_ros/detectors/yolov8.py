@@ -40,7 +40,7 @@ class Yolov8:
     def set_runtime(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self._net = YoloNet(self.model, runtime)
-        self._forward = graphed(self._see, runtime)
+        self._forward = graphed(self._encode_pixels, runtime)
 
     def encode_prompts(self, texts: Sequence[str], joint: bool = False) -> Tensor:
         return torch.tensor(self.classes.columns(texts), device=self.runtime.device)
@@ -56,7 +56,7 @@ class Yolov8:
             for (boxes, scores), letterbox in features
         ]
 
-    def _see(self, rgb: Tensor) -> list[Tensor]:
+    def _encode_pixels(self, rgb: Tensor) -> list[Tensor]:
         boxes, scores = self._net.detect(self._net.backbone(rgb))
         return [boxes, with_anything(scores)]
 

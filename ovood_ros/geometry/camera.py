@@ -63,9 +63,10 @@ class Calibration:
         return cls(size_wh, focal_xy, centre_xy, distortion, fisheye)
 
     def rays(self, points_xy: Floats, size_wh: tuple[int, int]) -> Floats:
-        """(N, 3) with z = 1, for points of a frame that may be a scaled copy of the calibrated one.
+        """Returns the ray (N, 3), with z = 1, through each point.
 
-        NaN where the frame has another shape, or where the lens model has no answer.
+        The frame may be a scaled copy of the calibrated one. A ray is NaN if the frame has another
+        aspect ratio, or if the lens model has no solution.
         """
         rays = np.ones((len(points_xy), 3))
         scale_x, scale_y = self.size_wh[0] / size_wh[0], self.size_wh[1] / size_wh[1]

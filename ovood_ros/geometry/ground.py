@@ -13,15 +13,16 @@ from ovood_ros.geometry.camera import Calibration
 
 MAX_RANGE_M = 200.0
 EDGE_SIGMA = 0.03
-"""Of a box's edge, as a share of its size, on top of one pixel."""
+"""The standard deviation of a box's edge, as a share of its size. One pixel is added to it."""
 HEIGHT_SIGMA = 0.02
 CUT_OFF_SIGMA = 0.5
-"""Of the distance, as a share, where the frame's lower edge hides the foot of the object."""
+"""The standard deviation as a share of the distance, if the frame's edge hides the object's
+foot."""
 POINT_SPACING_M = 0.05
 
 
 class Mount(Protocol):
-    """How the camera sits above the road. The config's `mount` section is one."""
+    """How the camera sits above the road. The config's `mount` section has these fields."""
 
     @property
     def height_m(self) -> float: ...
@@ -48,7 +49,10 @@ def with_positions(
 def locate(
     boxes_xyxy: Floats, calibration: Calibration, mount: Mount, size_wh: tuple[int, int]
 ) -> tuple[Floats, Floats]:
-    """The middle of each box's lower edge: (N, 3) and its covariance (N, 3, 3), NaN if unknown."""
+    """Projects the middle of each box's lower edge onto the road.
+
+    Returns the positions (N, 3) and their covariances (N, 3, 3), which are NaN where unknown.
+    """
     feet = boxes_xyxy[:, 2:].astype(float)
     sizes = feet - boxes_xyxy[:, :2]
     feet[:, 0] -= sizes[:, 0] / 2

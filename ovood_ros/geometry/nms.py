@@ -16,7 +16,7 @@ from ovood_ros.geometry.boxes import EPSILON, area, intersection, intersection_a
 
 __all__ = ["area", "best_overlaps", "intersection", "nms"]
 
-# Other compiled loops import `area` and `intersection` from here, where numba learns of them.
+# Registers them with numba. Other compiled loops therefore import them from this module.
 for _function in (area, intersection, intersection_and_union):
     register_jitable(_function)
 

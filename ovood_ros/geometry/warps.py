@@ -1,4 +1,4 @@
-"""Test-time augmentation: mirrored and turned copies of a frame, and the way back for boxes."""
+"""Test-time augmentation: mirrored and rotated copies of a frame, and how their boxes map back."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ class Warped:
     """(2, 3) affine map from this picture's coordinates to the frame's."""
 
     def boxes_in_source(self, boxes_xyxy: Floats) -> Floats:
-        """The hull of the ellipse in each box: unlike that of its corners, it does not swell."""
+        """Maps boxes back by their inscribed ellipses, as corners would enlarge them."""
         linear, offset = self.to_source[:, :2], self.to_source[:, 2]
         low, high = boxes_xyxy[..., :2], boxes_xyxy[..., 2:]
         centre = (low + high) / 2 @ linear.T + offset

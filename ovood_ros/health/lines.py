@@ -16,11 +16,12 @@ from ovood_ros.detections import Pixels
 
 ROWS, COLUMNS = 32, 16
 SAMPLES = 480
-"""Along the frame's long side, so that blur is judged at the scale that a detector sees."""
+"""The samples along the frame's long side. Blur is thus judged at the scale that a detector
+sees."""
 NEIGHBOUR_PX = 4
-"""Far enough for the noise of a compressed or demosaiced picture to be independent."""
+"""The distance at which the noise of a compressed or demosaiced picture is independent."""
 CELLS = 60
-"""Along a row. The mean of a cell leaves out the sensor's noise."""
+"""The cells along a row. A cell's mean averages the sensor's noise away."""
 
 
 @dataclass(frozen=True)

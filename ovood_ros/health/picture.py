@@ -9,7 +9,7 @@ from ovood_ros.frames import Fault
 from ovood_ros.health.lines import Lines, cell_means
 
 BLACK_LEVEL = 24
-"""Above the 16 of video black, and of 12 bits taken for 16."""
+"""A level under this is black. Video black is 16, and 12 bits that are read as 16 reach 16 too."""
 MIN_CONTRAST = 12
 MAX_TEXT = 0.08
 """The share of a black or blank picture that a clock or a message such as "NO SIGNAL" may cover."""
@@ -18,7 +18,7 @@ MIN_CORRELATION = 0.3
 NOISY_ROW_LEVELS = 60
 """One row is noise only with this standard deviation: sunlit gravel has 49, random bytes 74."""
 FLAT_LEVELS = 3
-"""What is flat stays within this many levels, even after compression."""
+"""An area is flat if it stays within this many levels, which allows for compression."""
 MAX_FILLED = 0.09
 """A frame is torn if more of its rows are one flat colour. A thin status bar stays under this."""
 MAX_MASKED = 0.3
@@ -26,15 +26,16 @@ MAX_MASKED = 0.3
 MAX_GARBLED = 0.15
 """The share of the rows that may be a copy of the row above, or be noise."""
 MIN_SHARPNESS = 0.2
-"""Of an edge over one sample against four. A step has 1, real frames from 0.35, blur towards 0."""
+"""The least ratio of an edge's second difference over one sample to that over four. A step has 1,
+real frames have 0.35 or more, and blur tends to 0."""
 NOISE_PEAK = 4.6
-"""The largest fine detail in a line of pure noise, over its mean."""
+"""The ratio of the largest to the mean second difference in a line of pure noise."""
 MAX_NOISE = 38
-"""Fine detail beyond this is texture, not the sensor's noise."""
+"""A second difference over this is texture, not the sensor's noise."""
 
 
 def picture_fault(lines: Lines) -> Fault | None:
-    """Why the frame is no camera's picture of a scene, if it is none."""
+    """Returns the fault if the frame is black, blank, noise, a test pattern or torn."""
     cells = np.sort(cell_means(lines.rows), axis=None)
     text = int(MAX_TEXT * len(cells))
     if cells[-1 - text] < BLACK_LEVEL and lines.colours.mean() < 2 * BLACK_LEVEL:
@@ -103,7 +104,7 @@ def is_smeared(lines: Lines) -> bool:
 
 
 def _is_soft(samples: Pixels) -> bool:
-    """Whether the sharpest edge of the usual line is spread over several samples."""
+    """Whether the sharpest edge of a typical line is spread over several samples."""
     if samples.shape[1] <= 8:
         return False
     lines = samples.astype(np.int16)
@@ -116,7 +117,7 @@ def _is_soft(samples: Pixels) -> bool:
 
 
 def featureless(rgb: Pixels, boxes_xyxy: Floats) -> NDArray[np.bool_]:
-    """Which boxes hold nothing that differs from the rest of them, or from what is around them."""
+    """Returns which boxes have no contrast, within them or against their surroundings."""
     margins = (boxes_xyxy[:, 2:] - boxes_xyxy[:, :2]) / 4 + 1
     around = np.hstack([boxes_xyxy[:, :2] - margins, boxes_xyxy[:, 2:] + margins])
     contrasts = []

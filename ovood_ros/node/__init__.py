@@ -1,1 +1,1 @@
-"""The ROS node and its live replayer: the only importers of rclpy. Wiring, no perception."""
+"""The ROS node and its live replayer. Only they import rclpy, and they hold no perception code."""

@@ -1,4 +1,4 @@
-"""What is wrong at the moment, and how fast things go. All on the steady clock."""
+"""The current diagnostic conditions, and recent rates and latencies, timed by the steady clock."""
 
 import threading
 import time
@@ -18,7 +18,7 @@ class Condition(NamedTuple):
 
 
 class Conditions:
-    """Any thread may use it."""
+    """The warnings and errors that hold at the moment. It is thread-safe."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -1,4 +1,4 @@
-"""The lifecycle node: configured means loaded and warm, active means subscribed."""
+"""The lifecycle node. Configuring loads and warms up the model, and activating subscribes."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 
 
 class DetectorNode(LifecycleNode):  # type: ignore[misc]
-    """Three threads: the executor's takes messages, the worker's infers, the monitor's reports."""
+    """Has three threads: the executor receives, the worker runs the model, the monitor reports."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         stop: threading.Event,
         detector: Detector | None = None,
     ) -> None:
-        """`stop` ends the node, which sets it itself, with `failure`, when it cannot go on."""
+        """Setting `stop` ends the node. If it cannot go on, it sets `failure` and `stop` itself."""
         super().__init__(NODE_NAME)
         try:
             self.config = read_config(self)
@@ -87,7 +87,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
                 Lane(camera, pipeline.stream(camera.name), Outputs(self, camera, self.config.node))
                 for camera in cameras
             ]
-        except Exception as error:  # rclpy would swallow it without a word.
+        except Exception as error:  # rclpy would swallow it and log nothing.
             self.refusal = self._explain(error)
             self._conditions.set("state", ERROR, f"cannot configure: {self.refusal}")
             return FAILURE
@@ -96,7 +96,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         return SUCCESS
 
     def _load(self) -> Pipeline:
-        from ovood_ros.pipeline import Pipeline  # Slow, and the node reports meanwhile.
+        from ovood_ros.pipeline import Pipeline  # Imported here so that the node reports meanwhile.
 
         pipeline, settings = Pipeline(self.config, self._detector), self.config.node
         size_wh = settings.warm_up_width_px, settings.warm_up_height_px
@@ -198,7 +198,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         self._stop.set()
 
     def _watch(self) -> None:
-        """A thread and no timer: neither a stopped `/clock` nor a busy executor may silence it."""
+        """Reports from a thread, since a stopped `/clock` or a busy executor stalls a timer."""
         try:
             while not self._stop.wait(PERIOD_S):
                 trouble, hopeless = self._watchdog.verdict()
@@ -210,12 +210,12 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
             self._crash(error)
 
     def finish(self, timeout_s: float) -> None:
-        """After `stop`: let the frame in hand end, if it does so in time, and leave the graph."""
+        """After `stop`, waits up to `timeout_s` for the current frame, and leaves the ROS graph."""
         self._monitor.join()
         self._worker.drain(timeout_s)
         self.destroy_node()
 
     def destroy_node(self) -> None:
-        """rclpy forgets the state machine, whose shared memory would then outlive the process."""
+        """Also destroys the state machine. rclpy does not, and would leak its shared memory."""
         super().destroy_node()
         self._state_machine.destroy_when_not_in_use()

@@ -63,7 +63,7 @@ class Diagnostics:
         if now_s < last_s + RELOG_S or (text == last_text and condition.level != ERROR):
             return
         self._logged[key] = now_s, text
-        # rclpy ties a severity to each line of source.
+        # rclpy allows only one severity for each logging call in the source.
         if condition.level == ERROR:
             self._node.get_logger().error(text)
         else:

@@ -1,4 +1,4 @@
-"""What the launch file decides. `ros2 launch` may run under a Python with no other package."""
+"""The launch file's logic. It imports no library, since `ros2 launch` may run without the venv."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -41,7 +41,7 @@ def is_on(given: Mapping[str, str], name: str) -> bool:
 
 
 def _existing(given: Mapping[str, str], name: str) -> str:
-    """launch_ros only warns about a parameter file that is not there."""
+    """Refuses a path that does not exist. launch_ros would only warn about a parameter file."""
     if not (path := Path(given[name]).expanduser()).exists():
         raise InputError(f"{name}:={given[name]} does not exist")
     return str(path.resolve())

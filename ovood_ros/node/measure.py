@@ -21,11 +21,11 @@ FRAME_S = 600.0
 @dataclass(frozen=True)
 class Timing:
     sent_ms: float
-    """On the system's clock."""
+    """When the image was published, on the system's clock."""
     age_ms: float
     """From just before the raw image is published until its hazards, or its status, arrive."""
     node_ms: float
-    """Of that, from its arrival in the node until the hazards are published."""
+    """The part of `age_ms` from the image's arrival in the node until its hazards are published."""
     pipeline_ms: float
 
 
@@ -36,7 +36,7 @@ def time_node(
     rate_hz: float = 0.0,
     command: Sequence[str] = COMMAND,
 ) -> list[Timing]:
-    """`count` results, with the frames sent in turn at `rate_hz`, or with 0 in lockstep."""
+    """Times `count` results. Frames are sent at `rate_hz`, or with 0 each after the last result."""
     keep_large_blocks()
     with Session() as session:
         from ovood_ros.node.outputs import TOPICS

@@ -1,4 +1,4 @@
-"""One camera's publishers. What is only for eyes costs nothing until somebody subscribes."""
+"""One camera's publishers. Visualisations are made only while somebody subscribes."""
 
 import time
 from collections.abc import Mapping
@@ -36,7 +36,7 @@ TOPICS: dict[str, tuple[str, Any]] = {
 
 
 class Outputs:
-    """Belongs to the worker's thread."""
+    """Only the worker's thread may call it."""
 
     def __init__(self, node: Node, camera: Camera, config: NodeConfig) -> None:
         self._node, self._camera, self._config = node, camera, config
@@ -46,11 +46,11 @@ class Outputs:
             for topic, (kind, qos) in TOPICS.items()
         }
         # Pictures have a thread of their own, so that a slow viewer cannot hold up a hazard.
-        self._painter = ThreadPoolExecutor(1)
-        self._painting: Future[None] | None = None
+        self._drawing_thread = ThreadPoolExecutor(1)
+        self._drawing: Future[None] | None = None
 
     def close(self) -> None:
-        self._painter.shutdown()
+        self._drawing_thread.shutdown()
         for publisher in self._publishers.values():
             self._node.destroy_publisher(publisher)
 
@@ -68,7 +68,7 @@ class Outputs:
         error: str = "",
         problems: Mapping[Notice, str] | None = None,
     ) -> None:
-        """What every frame gets: detections where they may be published, and a status."""
+        """Publishes a frame's status, and its detections if they may be published."""
         header = arrival.message.header
         self._send("hazards", messages.hazards_message(ROS_TYPES, header, result))
         latency_s = time.monotonic() - arrival.at_s
@@ -96,25 +96,25 @@ class Outputs:
         conditions.set("deadline", WARN, text if latency_s > deadline_s else "")
 
     def show(self, header: Any, frame: Frame, result: Result) -> None:
-        """What a decoded frame gets as well, for those who subscribe."""
+        """Publishes the points, markers and pictures of a decoded frame that have a subscriber."""
         size_wh, calibration = frame.size_wh, frame.calibration
         if calibration and self._wanted("hazard_points"):
             obstacles = Detections.concatenate([result.hazards, result.road_users])
             points_m = footprint_points(obstacles, calibration, size_wh)
-            # An empty cloud says "clear" too, which obstacles with no position do not allow.
+            # An empty cloud means "clear", so none is sent if obstacles lack positions.
             if len(points_m) or (result.trusted and not len(obstacles)):
                 self._send("hazard_points", messages.cloud_message(ROS_TYPES, header, points_m))
         if self._wanted("markers"):
             lifetime_s = 2 * self._config.deadline_s
             self._send("markers", marker_array(header, result, calibration, size_wh, lifetime_s))
         if self._wanted("debug_image") or self._wanted("road_mask"):
-            if self._painting and not self._painting.done():
+            if self._drawing and not self._drawing.done():
                 return
-            if self._painting and (error := self._painting.exception()):
+            if self._drawing and (error := self._drawing.exception()):
                 self._node.get_logger().error(f"cannot draw: {error!r}", throttle_duration_sec=10)
-            self._painting = self._painter.submit(self._paint, header, frame, result)
+            self._drawing = self._drawing_thread.submit(self._draw, header, frame, result)
 
-    def _paint(self, header: Any, frame: Frame, result: Result) -> None:
+    def _draw(self, header: Any, frame: Frame, result: Result) -> None:
         if self._wanted("debug_image"):
             picture = annotate_result(frame.rgb, result, max_width_px=DEBUG_WIDTH_PX)
             self._send("debug_image", messages.image_message(ROS_TYPES, header, picture))

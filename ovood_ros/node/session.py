@@ -1,4 +1,4 @@
-"""A node's process and a client for it, on a private network. It imports without ROS."""
+"""Starts a node's process and a client for it, on a private network. Importing it needs no ROS."""
 
 import json
 import shutil
@@ -99,10 +99,10 @@ class Session(ExitStack):
             (config := self._folder / "config.yaml").write_text(yaml.safe_dump(dict(values)))
             arguments = ["--config", str(config), *arguments]
         # So that the node ends even when this process is killed.
-        tether = ["setpriv", "--pdeathsig", "TERM"] if shutil.which("setpriv") else []
+        end_with_parent = ["setpriv", "--pdeathsig", "TERM"] if shutil.which("setpriv") else []
         with (self._folder / "node.log").open("wb") as log:
             self.process = subprocess.Popen(
-                [*tether, *command, *arguments, *self._remaps],
+                [*end_with_parent, *command, *arguments, *self._remaps],
                 env=self._environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -136,7 +136,7 @@ class Session(ExitStack):
             self.spin(0.05)
 
     def describe(self) -> dict[str, Any]:
-        """The pipeline's facts. The node answers after start-up, and after what it has received."""
+        """Returns `Pipeline.facts`. The node replies after start-up and any earlier messages."""
         client, futures, due_s = self._describe, list[Any](), 0.0
 
         def answered() -> Any:

@@ -1,4 +1,4 @@
-"""How messages travel: the DDS profiles, and a network that ends at this machine."""
+"""How messages travel: the DDS profiles, and settings that keep ROS on loopback."""
 
 import ctypes
 import os
@@ -19,7 +19,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 def keep_large_blocks() -> None:
-    """glibc maps and unmaps a block for each large image, which takes longer than its transfer."""
+    """Makes glibc keep large blocks. Mapping one for each image takes longer than its transfer."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_MMAP_THRESHOLD, 32 << 20)
         mallopt(_TRIM_THRESHOLD, 256 << 20)
@@ -50,7 +50,7 @@ def private_environment() -> dict[str, str]:
 
 @contextmanager
 def environment(values: Mapping[str, str]) -> Iterator[None]:
-    """ROS reads its settings only from the environment, as a node is made."""
+    """Sets the environment for a while, since ROS reads its settings there as a node is made."""
 
     def adopt(wanted: Mapping[str, str]) -> None:
         for key in os.environ.keys() - wanted.keys():

@@ -1,4 +1,4 @@
-"""Judges whether the model works, hangs or keeps failing, and when to give up on it."""
+"""Detects that the model hangs or keeps failing, and decides when the node gives up on it."""
 
 import time
 from collections import deque
@@ -9,14 +9,14 @@ from ovood_ros.config.node import NodeConfig
 
 STUCK_FACTOR = 3
 GIVE_UP_FACTOR = 10
-"""Times the slowest recent inference: a slow model is not a stuck one."""
+"""Both multiply the slowest recent inference, so that a slow model is not taken for a stuck one."""
 NEW_SHAPE_FACTOR = 12
-"""The first frames of a size may compile kernels."""
+"""Multiplies `node.give_up_s` for the first frames of a new size, which may compile kernels."""
 MIN_FAILURES = 3
 
 
 class Watchdog:
-    """The worker's thread reports to it, and another asks it."""
+    """The worker's thread reports inferences to it, and the monitor's thread calls `verdict`."""
 
     def __init__(self, config: NodeConfig) -> None:
         self._config = config
@@ -27,7 +27,7 @@ class Watchdog:
         """How many in a row, the times of the first and the last, and the last reason."""
 
     def expect(self, duration_s: float) -> None:
-        """An inference may take about this long."""
+        """Notes that an inference may take about this long."""
         self._durations_s.append(duration_s)
 
     @contextmanager
@@ -43,7 +43,7 @@ class Watchdog:
             self._shapes.append(shape)
 
     def book(self, failure: str) -> None:
-        """The outcome of a frame: why it failed, or "" if it did not."""
+        """Records a frame's outcome: why it failed, or "" if it did not."""
         now_s = time.monotonic()
         count, first_s, _, _ = self._failures or (0, now_s, now_s, "")
         self._failures = (count + 1, first_s, now_s, failure) if failure else None

@@ -25,7 +25,7 @@ class Worker:
         return future.result()
 
     def post(self, job: Callable[[], None]) -> None:
-        """Have a job run soon; once, however often it is posted until then."""
+        """Queues a job without waiting for it. A job that is already queued is not queued again."""
 
         def run() -> None:
             self._queued.discard(job)

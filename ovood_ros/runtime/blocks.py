@@ -13,7 +13,7 @@ ROWS = 1024
 
 
 def in_blocks(function: Callable[..., Tensor], *inputs: Tensor, rows: int = 0) -> Tensor:
-    """`function` of (..., tokens, width) each. It must treat each token by itself."""
+    """Applies `function` to inputs of (..., tokens, width). It must treat each token by itself."""
     tokens, rows = inputs[0].shape[-2], rows or ROWS
     if not inputs[0].is_cpu or tokens <= rows:
         return function(*inputs)

@@ -23,7 +23,7 @@ _KNOWN = re.compile(
 
 
 class Record:
-    """Takes the place of every known name, so that none is imported, built or called."""
+    """Stands in for each class that a pickle names, so that none is imported, built or called."""
 
     def __init__(self, *_: object) -> None: ...
 
@@ -31,7 +31,7 @@ class Record:
         self.fields: dict[str, Any] = state if isinstance(state, dict) else {}
 
     def tensors(self, prefix: str = "") -> dict[str, Tensor]:
-        """The state dict, where this stands for a module."""
+        """Returns the state dict of the module that this record stands in for."""
         own = {**self.fields["_parameters"], **self.fields["_buffers"]}
         found = {prefix + name: value for name, value in own.items() if value is not None}
         for name, child in self.fields["_modules"].items():

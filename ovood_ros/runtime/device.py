@@ -1,4 +1,4 @@
-"""Which device and precision to run on: chosen by features, never by timing, so runs repeat."""
+"""Chooses device and precision from the hardware's features, never by timing, so runs repeat."""
 
 import ctypes
 import logging
@@ -23,7 +23,7 @@ class Runtime:
 
     @property
     def dtype(self) -> torch.dtype:
-        """Of activations."""
+        """The type of the activations."""
         return {"bfloat16": torch.bfloat16, "float16": torch.float16}.get(
             self.precision, torch.float32
         )
@@ -37,7 +37,7 @@ class Runtime:
 
 
 def _run_kernels(device: torch.device) -> None:
-    """One of torch's own and one of cuBLAS's."""
+    """Tries the device with one of torch's own kernels and one of cuBLAS's."""
     ones = torch.ones(8, 8, device=device)
     (ones @ ones).cpu()
 

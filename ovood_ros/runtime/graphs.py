@@ -35,7 +35,7 @@ class Streams(NamedTuple):
 
 @functools.cache
 def streams_of(device: torch.device) -> Streams:
-    """Made once: torch hands out 32 streams in turn, so a later one may be one that is in use."""
+    """Returns the device's cached streams. torch cycles through 32, so a new one may be in use."""
     return Streams(*(torch.cuda.Stream(device, priority=priority) for priority in (0, 0, -1)))
 
 
@@ -79,7 +79,10 @@ class _Capture:
 
 
 class Graphed:
-    """`function` may not wait for the device. The outputs are copies, so they stay valid."""
+    """Runs `function`, which must not wait for the device, as a CUDA graph.
+
+    The outputs are copies, so they stay valid after later calls.
+    """
 
     def __init__(self, function: Callable[..., Sequence[Tensor]], device: torch.device) -> None:
         self._function = function
@@ -109,7 +112,7 @@ class Graphed:
 
 
 class CheckedGraph:
-    """A graph of `function`, if on its first call it gives what `function` itself gives."""
+    """Uses a graph of `function` if the two agree on the first call, and otherwise plain calls."""
 
     def __init__(self, function: Tensors, graph: Tensors) -> None:
         self._function, self._graph = function, graph
@@ -145,9 +148,9 @@ def side_by_side(jobs: Sequence[Callable[[], Output]], device: torch.device) -> 
 
 
 def download(tensors: Sequence[Tensor]) -> list[Floats]:
-    """Arrays on the host, with one wait for all of them."""
+    """Copies the tensors to arrays on the host, and waits for the device only once."""
     copies = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
     if tensors and tensors[0].is_cuda:
         torch.cuda.current_stream(tensors[0].device).synchronize()
-    # Results are kept for long, which pinned memory should not be.
+    # Copied again, because results live long and pinned memory is scarce.
     return [copy.numpy().copy() for copy in copies]

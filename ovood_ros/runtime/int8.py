@@ -16,7 +16,7 @@ ZERO = 128
 
 
 def _rotation(size: int) -> Tensor:
-    """Hadamard's matrix with random signs, without which a common offset becomes one peak."""
+    """Returns a Hadamard matrix with random signs, so that a common offset makes no peak."""
     matrix = torch.ones(1, 1)
     while len(matrix) < size:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
@@ -25,7 +25,7 @@ def _rotation(size: int) -> Tensor:
 
 
 def _steps(rows: Tensor) -> Tensor:
-    """For each row, the step at which it just fits into the levels."""
+    """Returns each row's quantisation step: the smallest at which the row is not clipped."""
     peaks = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True))
     return peaks.clamp(min=1e-12) / MAX_LEVEL
 
@@ -40,7 +40,7 @@ class Int8Product:
         steps = torch.maximum(_steps(turned), _steps(turned[:, :-1:2] + turned[:, 1::2]))
         levels = turned.div_(steps).round_()
         packed = torch.ops.onednn.qlinear_prepack(levels.to(torch.int8), [usual_rows, inputs])
-        # As a bias the inputs' zero is free; as a zero point, oneDNN works it out on each call.
+        # The inputs' zero point is folded into the bias, or oneDNN would apply it on each call.
         zeros, offsets = torch.zeros(outputs, dtype=torch.long), -ZERO * levels.sum(1) * steps[:, 0]
         self._weight = packed, steps[:, 0], zeros, offsets
         self._bias = bias

@@ -15,7 +15,7 @@ CACHE_MANAGER = "ovood_ros.runtime.triton_cache:CheckedCache"
 
 @functools.cache
 def triton_usable(device: torch.device) -> bool:
-    """Triton builds its launchers with a C compiler and Python's headers, which may be absent."""
+    """Whether Triton can run. It needs a C compiler and Python's headers, which may be absent."""
     if device.type != "cuda" or torch.cuda.get_device_capability(device) < (7, 5):
         return False
     try:
@@ -34,9 +34,10 @@ def triton_usable(device: torch.device) -> bool:
 def add_norm(
     x: Tensor, delta: Tensor | None, norm: nn.LayerNorm, dtype: torch.dtype, keep_sum: bool = True
 ) -> tuple[Tensor, Tensor]:
-    """`x + delta` in the type of `x`, and its layer norm, computed in float32, in `dtype`.
+    """Returns `x + delta` in the type of `x`, and its layer norm in `dtype`.
 
-    `norm` is in float32 and `delta` has the shape of `x`. Without `keep_sum`, ignore the first.
+    The norm is computed in float32, which must be the type of `norm`. `delta` has the shape of `x`.
+    Without `keep_sum`, the first output must not be used.
     """
     if triton_usable(x.device):
         from ovood_ros.runtime.norm_kernel import launch

@@ -10,7 +10,7 @@ from ovood_ros.runtime.device import Runtime, has_onednn
 from ovood_ros.runtime.int8 import Int8Product
 
 USUAL_ROWS = 512
-"""oneDNN lays weights out for a number of rows; the layout serves other numbers too."""
+"""oneDNN packs weights for this number of input rows. The packing serves other numbers too."""
 
 _ACTIVATIONS: dict[str | None, tuple[Callable[[Tensor], Tensor], str, str]] = {
     # The function, and oneDNN's name and algorithm for it.
@@ -22,7 +22,7 @@ _ACTIVATIONS: dict[str | None, tuple[Callable[[Tensor], Tensor], str, str]] = {
 
 
 class Linear:
-    """One or more of the library's linear layers side by side, in the runtime's precision."""
+    """One or more linear layers on the same input, as one product in the runtime's precision."""
 
     def __init__(self, runtime: Runtime, *layers: nn.Linear, activation: str | None = None) -> None:
         weight = torch.cat([layer.weight.detach() for layer in layers])

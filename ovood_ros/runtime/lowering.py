@@ -15,7 +15,10 @@ from ovood_ros.runtime.graphs import Graphed
 
 
 def _fold_batch_norms(parent: Any) -> None:
-    """timm, transformers and ultralytics declare a batch norm right after its convolution."""
+    """Folds each batch norm into the convolution that is declared right before it.
+
+    timm, transformers and ultralytics all declare their layers in that order.
+    """
     for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
         if isinstance(conv, nn.Conv2d) and hasattr(norm, "running_var"):
             statistics = norm.running_mean, norm.running_var, getattr(norm, "eps", 1e-5)
@@ -52,7 +55,7 @@ def lowered(module: Any, runtime: Runtime) -> Any:
 
 
 def lowered_input(pixels: Tensor, runtime: Runtime) -> Tensor:
-    """(N, 3, height, width) as a lowered module reads it fastest."""
+    """Converts (N, 3, height, width) to the type and layout that suit a `lowered` module."""
     layout = torch.channels_last if runtime.fast else torch.contiguous_format
     return pixels.to(runtime.dtype).contiguous(memory_format=layout)
 

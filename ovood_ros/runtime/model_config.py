@@ -1,4 +1,4 @@
-"""Reads the `config.json` of a transformers model without a question to the hub."""
+"""Reads the `config.json` of a transformers model without contacting the hub."""
 
 import json
 from pathlib import Path

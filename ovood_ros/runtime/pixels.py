@@ -31,7 +31,7 @@ def upload(rgb: Pixels, device: torch.device) -> Tensor:
 
 @functools.lru_cache(maxsize=32)
 def _resampling(source_px: int, target_px: int, mode: str, device: torch.device) -> Tensor:
-    """(source, target): resizing is linear, so its matrix is what it makes of the identity."""
+    """Returns the (source, target) matrix of a resize, which is found by resizing the identity."""
     identity = torch.eye(source_px, device=device)[None, None]
     return interpolate(identity, (source_px, target_px), mode=mode, antialias=True)[0, 0].half()
 
@@ -57,7 +57,7 @@ def resize(image: Tensor, size_wh: tuple[int, int], mode: str) -> Tensor:
 
 
 def alike(keys: Iterable[Hashable]) -> list[list[int]]:
-    """The positions of each key, in the order in which the keys first occur."""
+    """Groups the indices of equal keys, in the order in which the keys first occur."""
     groups: dict[Hashable, list[int]] = {}
     for position, key in enumerate(keys):
         groups.setdefault(key, []).append(position)
@@ -67,7 +67,7 @@ def alike(keys: Iterable[Hashable]) -> list[list[int]]:
 def resize_all(
     images: Sequence[Tensor], sizes_wh: Sequence[tuple[int, int]], mode: str
 ) -> list[Tensor]:
-    """Each to its size. Like ones go as a batch: on a GPU, a call costs more than its work."""
+    """Resizes each image. Equal sizes run as a batch, since each call on a GPU is costly."""
     resized: dict[int, Tensor] = {}
     for group in alike(zip((image.shape for image in images), sizes_wh, strict=True)):
         batch = torch.stack([images[i] for i in group]) if group[1:] else images[group[0]][None]

@@ -23,7 +23,7 @@ class TextModel(NamedTuple):
 
 
 def store() -> Path:
-    """Inside the hub's cache, so that one folder takes all weights to a vehicle."""
+    """Returns the download folder. It is in the hub's cache, so one folder holds all weights."""
     return Path(constants.HF_ASSETS_CACHE) / "ovood"
 
 
@@ -40,7 +40,7 @@ def _not_stored(key: str, name: str, download: bool, error: Exception) -> ModelE
 def _download(url: str, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     download_url_to_file(url, str(path))
-    if not is_zipfile(path):  # torch takes a connection that breaks for the end of the file.
+    if not is_zipfile(path):  # torch does not notice a download that was cut short.
         path.unlink()
         raise OSError("what arrived is cut short, or no checkpoint")
 
@@ -69,7 +69,7 @@ def stored_file(config: DetectorConfig, urls: Mapping[str, str], download: bool 
         if download and not is_zipfile(path):
             _download(urls[name], path)
         return path.resolve(strict=True)
-    except Exception as error:  # The two clients raise those of several HTTP libraries.
+    except Exception as error:  # The two download clients raise various libraries' errors.
         raise _not_stored("detector.weights", name, download, error) from None
 
 

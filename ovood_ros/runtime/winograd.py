@@ -14,16 +14,16 @@ from torch.nn.functional import pad
 from ovood_ros.compiled import compiled
 
 MIN_CHANNELS = 128
-"""With fewer, the two transforms cost what the products save."""
+"""With fewer channels, the two transforms cost as much as the products save."""
 BIAS_PLANE = 7
-"""It reaches every output of its tile with a weight of 1."""
+"""The bias is added to this plane, which reaches every output of its tile with a weight of 1."""
 _TAPS = torch.tensor([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 _2, _4, _5, _8 = np.array([2, 4, 5, 8], np.float32)
 
 
 @compiled
 def _spread_line(line: Any, start: int, step: int, out: Any, first: int, pitch: int) -> None:
-    """Six rows of `line`, `step` apart, to six of `out`, `pitch` apart."""
+    """Input transform: six rows of `line`, `step` apart, to six of `out`, `pitch` apart."""
     for i in range(line.shape[1]):
         a, b, c = line[start, i], line[start + step, i], line[start + 2 * step, i]
         d, e, f = line[start + 3 * step, i], line[start + 4 * step, i], line[start + 5 * step, i]
@@ -37,7 +37,7 @@ def _spread_line(line: Any, start: int, step: int, out: Any, first: int, pitch: 
 
 @compiled
 def _gather_line(line: Any, start: int, step: int, out: Any, first: int, pitch: int) -> None:
-    """Six rows of `line`, `step` apart, to four of `out`, `pitch` apart."""
+    """Output transform: six rows of `line`, `step` apart, to four of `out`, `pitch` apart."""
     for i in range(line.shape[1]):
         a, b, c = line[start, i], line[start + step, i], line[start + 2 * step, i]
         d, e, f = line[start + 3 * step, i], line[start + 4 * step, i], line[start + 5 * step, i]

@@ -8,12 +8,12 @@ import numpy as np
 from ovood_ros.detections import NO_TRACK, STEP, UNKNOWN, Detections
 
 PATIENCE = 5
-"""A track is renamed once this many frames have spoken against its name since one said it."""
+"""A track is renamed after this many frames disagree with its name, with none agreeing between."""
 MAX_HELD = 1024
 
 
 def agreed(names: list[str]) -> str:
-    """The finest name that most of them are, or fall under."""
+    """Returns the finest name that more than half of `names` equal or fall under."""
     branches = [name.split(STEP) for name in names]
     votes = Counter(STEP.join(b[: depth + 1]) for b in branches for depth in range(len(b)))
     return max((n for n in votes if 2 * votes[n] > len(names)), key=len, default=UNKNOWN)
@@ -27,6 +27,7 @@ class TrackNames:
     """The other names that its recent frames gave."""
 
     def steady(self, found: Detections) -> Detections:
+        """Replaces the name of each tracked box with the name of its track."""
         rows = np.flatnonzero(found.track_ids != NO_TRACK)
         if not len(rows):
             return found
@@ -42,7 +43,7 @@ class TrackNames:
             if not name or name == (held := self.held.setdefault(track, name)):
                 continue
             dissent = before.get(track, [])
-            if not held.startswith(name + STEP):  # "animal" does not speak against "dog".
+            if not held.startswith(name + STEP):  # "animal" does not contradict "dog".
                 dissent.append(name)
             if len(dissent) == PATIENCE:
                 self.held[track] = agreed(dissent)

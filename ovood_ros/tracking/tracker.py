@@ -1,4 +1,4 @@
-"""Identity over time, and the evidence by which a track is confirmed."""
+"""The tracker's state, and its interface to the compiled loops of `association.py`."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -11,24 +11,24 @@ from ovood_ros.stored import StoredArray
 
 MAX_TRACKS = 256
 USUAL_INTERVAL_S = 0.1
-"""Assumed between frames whose stamps do not tell."""
+"""The time that is assumed between frames whose stamps do not advance."""
 TRACK = np.dtype(
     [
         *((name, float) for name in ("x", "y", "log_width", "log_height", "speed_x", "speed_y")),
         ("approach", float),  # 1 / time to contact.
-        ("age_s", float),  # Since it was last seen.
-        ("margin", float),  # Of its last score over the threshold, in log odds.
+        ("age_s", float),  # Seconds since it was last seen.
+        ("margin", float),  # Its last score less the threshold, in log odds.
         ("evidence", float),
         ("confidence", float),  # A running mean of its scores, each at least the threshold.
         ("label", np.int64),  # The tracker's number for the prompt that found it.
-        ("faint", np.int64),  # Its last box could hold a confirmed track, but not raise one.
-        ("faint_s", float),  # Since its last box that was not.
+        ("faint", np.int64),  # Its last box was faint: see `association.py`.
+        ("faint_s", float),  # Seconds since its last box that was not faint.
         ("hits", np.int64),
-        ("row", np.int64),  # Of its last box.
+        ("row", np.int64),  # The row of its last box in that frame's detections.
         ("id", np.int64),  # 0 until it is confirmed.
     ]
 )
-"""Lengths are in widths of the frame."""
+"""The record of one track. Lengths are in widths of the frame."""
 
 
 @dataclass
@@ -39,12 +39,18 @@ class Tracker:
     count: int = 0
     last_id: int = 0
     threshold: float = 0.0
-    """That of the last frame."""
+    """The threshold of the last frame."""
     label_numbers: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # The compiled loops check no bounds, and these fields may come from a file.
-        if self.tracks.dtype != TRACK or not 0 <= self.count <= len(self.tracks):
+        tracks, numbers = self.tracks, sorted(self.label_numbers.values())
+        if not (
+            (tracks.dtype, tracks.ndim) == (TRACK, 1)
+            and 0 <= self.count <= len(tracks)
+            and numbers == list(range(len(numbers)))
+            and set(tracks["label"][: self.count].tolist()) <= set(numbers)
+        ):
             raise ValueError("the stored tracks are damaged")
 
     def forget(self, labels: Collection[str] | None = None) -> None:
@@ -67,13 +73,13 @@ class Tracker:
         from ovood_ros.tracking.association import step  # Here, since numba is slow to import.
 
         config, step_s = self.config, elapsed_s or USUAL_INTERVAL_S
-        # Between frames too far apart to track, no evidence gathers and no event would be counted.
+        # If frames are too far apart to gather evidence, the threshold alone confirms a track.
         can_wait = step_s <= config.memory_s / 2
-        if threshold > self.threshold:  # What the old threshold let through is not held.
+        if threshold > self.threshold:  # Faint boxes must not prolong what the old one passed.
             self.tracks["faint_s"] = np.inf
         self.threshold = threshold
         rules = (
-            float(np.float32(threshold)),  # As the scores were held against it.
+            float(np.float32(threshold)),  # Rounded as in the filter stage.
             config.weak_margin,
             config.hold_margin,
             config.confident_margin if can_wait else 0.0,

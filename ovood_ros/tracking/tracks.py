@@ -17,7 +17,7 @@ class Tracks:
     road_users: Tracker
     names: TrackNames
     prompts: frozenset[Prompt] = frozenset()
-    """Those that the last frame was scored with."""
+    """The prompts that the last frame was scored with."""
 
     @classmethod
     def of(cls, config: TrackingConfig) -> Tracks:

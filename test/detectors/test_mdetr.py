@@ -102,7 +102,7 @@ def as_detr(tensors):
 def test_the_transformer_is_that_of_detr_over_cells_and_words(detector, tensors):
     model, reference = detector.model.cpu(), as_detr(tensors)
     random = torch.Generator().manual_seed(0)
-    cells, where = model.see(torch.randn(1, 3, 96, 160, generator=random))
+    cells, pos_embed = model.encode_image(torch.randn(1, 3, 96, 160, generator=random))
     words = torch.randn(1, 4, 256, generator=random)
     grid = reference.position_embedding((1, 256, 3, 5), CPU, torch.float32, torch.ones(1, 3, 5) > 0)
     placed = torch.cat([grid.flatten(2).mT, torch.zeros_like(words)], dim=1)
@@ -114,7 +114,7 @@ def test_the_transformer_is_that_of_detr_over_cells_and_words(detector, tensors)
         object_queries_position_embeddings=tensors["query_embed.weight"][None],
     ).last_hidden_state
     assert torch.allclose(
-        model.ground((cells, where), words, torch.zeros(1, 4)), expected, atol=1e-3
+        model.decode((cells, pos_embed), words, torch.zeros(1, 4)), expected, atol=1e-3
     )
 
 
@@ -138,10 +138,10 @@ def test_more_prompts_than_a_batch_keep_their_rows(detector):
 @torch.no_grad()
 def test_in_a_joint_caption_a_prompt_scores_its_own_tokens(detector):
     found = propose(detector, RGB, ["ox", "log"], joint=True, size_wh=SMALL_WH)
-    ((cells, where),) = detector.encode_views([mdetr.View.whole(RGB, SMALL_WH)])
+    ((cells, pos_embed),) = detector.encode_views([mdetr.View.whole(RGB, SMALL_WH)])
     words = detector.captions(torch.tensor([0, *detector.tokenize("ox. log."), 2]))[None]
     _, pointers = detector.model.heads(
-        detector.model.ground((cells, where), words, words[..., 0] * 0)
+        detector.model.decode((cells, pos_embed), words, words[..., 0] * 0)
     )
     expected = torch.stack([pointers[0, :, 1:3].sum(-1), pointers[0, :, 4:8].sum(-1)])
     assert found.scores == pytest.approx(expected.numpy(), rel=1e-3)

@@ -70,7 +70,7 @@ def test_the_graphed_code_compiles_as_one_graph_of_static_shapes(detector, monke
     monkeypatch.setattr(LearnedPrompt, "suits", lambda *_: True)
     scorer = Pipeline("default", detector)._score
     whole = partial(torch.compile, backend="eager", fullgraph=True, dynamic=False)
-    [packed] = whole(detector._see)(torch.empty(1, 3, 448, 768, device=META))
+    [packed] = whole(detector._encode_pixels)(torch.empty(1, 3, 448, 768, device=META))
     batch = PatchBatch.of([detector._patches(WHOLE, (14, 24), packed)])
     road = torch.empty(1, 1, 56, 96, device=META)
     assert whole(scorer.heads)(batch, RoadMaps(road, road)).shape[:3] == (1, 2, 64)

@@ -1,4 +1,4 @@
-"""Grounding DINO, rewritten: text read once, the backbone shared, passes on the batch axis."""
+"""A faster Grounding DINO: it encodes text once, shares the backbone and batches the passes."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -21,7 +21,7 @@ from ovood_ros.detectors.deformable.layers import (
     additive,
     attend,
     best_rows,
-    fine,
+    precise_runtime,
 )
 from ovood_ros.detectors.deformable.library import Pass
 from ovood_ros.detectors.deformable.sampling import Levels, Pyramids
@@ -131,14 +131,14 @@ class DinoNetwork:
         self, runtime: Runtime, detector: Any, tokens: Callable[[Pass], tuple[Tensor, Tensor]]
     ) -> None:
         self._model = model = detector.model
-        self._runtime, self._tokens, self._dtype = runtime, tokens, fine(runtime).dtype
+        self._runtime, self._tokens, self._dtype = runtime, tokens, precise_runtime(runtime).dtype
         activation = model.config.activation_function
         self._swin = _swin(runtime, model.backbone.conv_encoder.model)
         self._projections = [_Projection(runtime, x) for x in model.input_proj_vision]
         self._pyramid, self._positions = Pyramids(runtime.device), cache(self._image_positions)
         self._side = _SideStream(runtime)
         self._encoder = [_EncoderLayer(runtime, x, activation) for x in model.encoder.layers]
-        self._propose = Linear(fine(runtime), model.enc_output)
+        self._propose = Linear(precise_runtime(runtime), model.enc_output)
         self._propose_norm = Norm(runtime.plain(), model.enc_output_norm)
         self._queries = model.query_position_embeddings.weight.to(self._dtype)
         self._decoder = [_DecoderLayer(runtime, x, activation) for x in model.decoder.layers]
@@ -153,14 +153,14 @@ class DinoNetwork:
         self._rates = torch.block_diag(*[rates] * 4)[[1, 0, 2, 3]].T
         self._phases = (index % 2 * torch.pi / 2).repeat(4)
 
-    def read(self, passes: Sequence[Pass]) -> list[Tensor]:
-        """Padded to a round length, so that most changes of prompt keep their graph."""
+    def encode_text(self, passes: Sequence[Pass]) -> list[Tensor]:
+        """Pads the text to a round length, so that a new prompt seldom needs a new CUDA graph."""
         captions = [self._tokens(texts) for texts in passes]
         length = -(-max(len(ids) for ids, _ in captions) // ALIGNMENT) * ALIGNMENT
-        rows = [self._read(ids, spans, length - len(ids)) for ids, spans in captions]
+        rows = [self._encode_pass(ids, spans, length - len(ids)) for ids, spans in captions]
         return [torch.cat(column) for column in zip(*rows, strict=True)]
 
-    def _read(self, ids: Tensor, spans: Tensor, spare: int) -> list[Tensor]:
+    def _encode_pass(self, ids: Tensor, spans: Tensor, spare: int) -> list[Tensor]:
         model, device = self._model, self._runtime.device
         ids, spans = ids[None].to(device), spans[None].to(device)
         # Older versions of transformers keep the delimiters inside this function.
@@ -179,7 +179,7 @@ class DinoNetwork:
             additive(pad(spans, (0, spare))),
         ]
 
-    def see(self, pixels: Tensor) -> list[Tensor]:
+    def encode_image(self, pixels: Tensor) -> list[Tensor]:
         maps = self._swin(pixels)
         return [
             project(level).to(self._dtype)
@@ -193,7 +193,7 @@ class DinoNetwork:
             tables.append(model.backbone.position_embedding(seen, seen).flatten(2).mT + own)
         return torch.cat(tables, dim=1).to(self._dtype)
 
-    def find(self, maps: Sequence[Tensor], *prompt: Tensor) -> tuple[Tensor, Tensor]:
+    def decode(self, maps: Sequence[Tensor], *prompt: Tensor) -> tuple[Tensor, Tensor]:
         text, text_positions, phrases, spans = prompt
         mask = spans.amax(1, keepdim=True)
         image, levels = self._pyramid(maps)
@@ -201,11 +201,11 @@ class DinoNetwork:
         fusion_mask, attention_mask = mask.to(self._dtype), mask[:, None].to(phrases.dtype)
         places = self._positions(levels)
         for layer in self._encoder:
-            met = layer.fuse.meet(image, text)
+            prepared = layer.fuse.prepare(image, text)
             with self._side.fork():
-                text = layer.text_attention(layer.fuse.text(met), text_positions, phrases)
+                text = layer.text_attention(layer.fuse.text(prepared), text_positions, phrases)
                 text = layer.text_mlp(text)
-            image = layer.fuse.image(met, fusion_mask)
+            image = layer.fuse.image(prepared, fusion_mask)
             image = layer.mlp(layer.attention(image, places, centres, image, levels))
             self._side.join()
 

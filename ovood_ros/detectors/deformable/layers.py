@@ -15,8 +15,8 @@ from ovood_ros.runtime.kernels import add_norm
 from ovood_ros.runtime.linear import Linear
 
 
-def fine(runtime: Runtime) -> Runtime:
-    """For normalised streams and for logits: float16 has the digits for them, bfloat16 has not."""
+def precise_runtime(runtime: Runtime) -> Runtime:
+    """Returns the runtime for normalised activations and logits: bfloat16 is too coarse."""
     return runtime if runtime.precision == "float16" else replace(runtime, precision="float32")
 
 
@@ -38,10 +38,10 @@ def attend(
 
 
 class Norm:
-    """Of a tensor, or of its sum with another."""
+    """The layer norm of a tensor, or of its sum with a residual."""
 
     def __init__(self, runtime: Runtime, norm: nn.LayerNorm) -> None:
-        self._norm, self._dtype = norm, fine(runtime).dtype
+        self._norm, self._dtype = norm, precise_runtime(runtime).dtype
 
     def __call__(self, x: Tensor, delta: Tensor | None = None) -> Tensor:
         return add_norm(x, delta, self._norm, self._dtype, keep_sum=False)[1]
@@ -62,13 +62,15 @@ class Mlp:
 
 
 class BoxHead:
-    """Moves boxes, given as logits of centre and size. Its last layer is in float32."""
+    """Refines boxes, given as logits of centre and size. Its last layer is in float32."""
 
     def __init__(self, runtime: Runtime, stock: Any) -> None:
         *hidden, last = stock.layers
-        # Widened, since cuBLAS has only a slow kernel for four outputs.
+        # Padded to eight outputs, since cuBLAS has only a slow kernel for four.
         self._weight, self._bias = pad(last.weight, (0, 0, 0, 4)).T, last.bias
-        self._hidden = [Linear(fine(runtime), layer, activation="relu") for layer in hidden]
+        self._hidden = [
+            Linear(precise_runtime(runtime), layer, activation="relu") for layer in hidden
+        ]
 
     def __call__(self, x: Tensor, box_logits: Tensor) -> Tensor:
         for layer in self._hidden:
@@ -93,7 +95,7 @@ class SelfAttention:
 class DeformableAttention:
     def __init__(self, runtime: Runtime, stock: Any, norm: nn.LayerNorm) -> None:
         self._heads = stock.n_heads
-        self._aim = Linear(runtime, stock.sampling_offsets, stock.attention_weights)
+        self._offsets_logits = Linear(runtime, stock.sampling_offsets, stock.attention_weights)
         self._value = Linear(runtime, stock.value_proj)
         self._out = Linear(runtime, stock.output_proj)
         self._norm = Norm(runtime, norm)
@@ -103,9 +105,13 @@ class DeformableAttention:
     ) -> Tensor:
         """One `memory` may serve the whole batch."""
         values = self._value(memory).unflatten(-1, (self._heads, -1))
-        aims = in_blocks(lambda rows, places: self._aim(rows + places), x, positions)
-        aims, anchors = (t.reshape(len(memory), -1, t.shape[-1]) for t in (aims, anchors))
-        mixed = sample(values, aims, anchors, levels).view(x.shape)
+        offsets_logits = in_blocks(
+            lambda rows, places: self._offsets_logits(rows + places), x, positions
+        )
+        offsets_logits, anchors = (
+            t.reshape(len(memory), -1, t.shape[-1]) for t in (offsets_logits, anchors)
+        )
+        mixed = sample(values, offsets_logits, anchors, levels).view(x.shape)
         return in_blocks(lambda rows, delta: self._norm(rows, self._out(delta)), x, mixed)
 
 

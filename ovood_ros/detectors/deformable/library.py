@@ -22,15 +22,15 @@ Pass = Sequence[str]
 
 
 class Network(Protocol):
-    """The same model, rewritten. `see` and `find` never wait for the device."""
+    """The same model, rewritten for speed. Only `encode_text` may wait for the device."""
 
-    def read(self, passes: Sequence[Pass]) -> Sequence[Tensor]:
-        """All that depends on the text alone. The passes are of one length."""
+    def encode_text(self, passes: Sequence[Pass]) -> Sequence[Tensor]:
+        """Computes all that depends on the text alone. All passes have equally many prompts."""
 
-    def see(self, pixels: Tensor) -> Sequence[Tensor]:
+    def encode_image(self, pixels: Tensor) -> Sequence[Tensor]:
         """Normalised (3, height, width) to maps (rows, columns, channels), the finest first."""
 
-    def find(self, maps: Sequence[Tensor], *text: Tensor) -> tuple[Tensor, Tensor]:
+    def decode(self, maps: Sequence[Tensor], *text: Tensor) -> tuple[Tensor, Tensor]:
         """Boxes (passes, queries, 4) as centre and size, and logits (passes, prompts, queries)."""
 
 

@@ -1,4 +1,4 @@
-"""OmDet-Turbo, rewritten: text read once, backbone and neck shared, passes on the batch axis."""
+"""A faster OmDet-Turbo: it encodes text once, shares backbone and neck, and batches the passes."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ from ovood_ros.detectors.deformable.layers import (
     SelfAttention,
     additive,
     best_rows,
-    fine,
+    precise_runtime,
 )
 from ovood_ros.detectors.deformable.library import Pass
 from ovood_ros.detectors.deformable.sampling import Pyramids
@@ -59,7 +59,7 @@ def _swin(runtime: Runtime, backbone: Any) -> Swin:
 
 
 def _single_branched(neck: Any) -> Any:
-    """A copy in which each 1x1 convolution beside a 3x3 one is the middle of that one's kernel."""
+    """Returns a copy with each parallel 1x1 convolution merged into its 3x3 one, as in RepVGG."""
     neck = copy.deepcopy(neck)
     for layer in [*neck.fpn_blocks, *neck.pan_blocks]:
         for index, block in enumerate(layer.bottlenecks):
@@ -83,7 +83,7 @@ class OmDetNetwork:
     ) -> None:
         decoder, activation = model.decoder, model.config.decoder_activation
         self._model, self._runtime, self._tokens = model, runtime, tokens
-        self._queries, self._dtype = decoder.num_queries, fine(runtime).dtype
+        self._queries, self._dtype = decoder.num_queries, precise_runtime(runtime).dtype
         self._swin = _swin(runtime, model.vision_backbone)
         self._neck = lowered(_single_branched(model.encoder), runtime).to(runtime.dtype)
         # The library would compute this table on every call, and in the neck's own precision.
@@ -93,22 +93,24 @@ class OmDetNetwork:
         )
         self._project = lowered(decoder.channel_projection_layers, runtime)
         self._pyramid = Pyramids(runtime.device)
-        self._propose = Linear(fine(runtime), decoder.encoder_vision_features[0])
+        self._propose = Linear(precise_runtime(runtime), decoder.encoder_vision_features[0])
         self._propose_norm = Norm(runtime.plain(), decoder.encoder_vision_features[1])
         self._layers = [_Layer(runtime, layer, activation) for layer in decoder.layers]
         self._first_box_head = BoxHead(runtime, decoder.encoder_bbox_head)
         self._box_heads = [BoxHead(runtime, head) for head in decoder.decoder_bbox_head]
-        self._place = Mlp(fine(runtime), list(decoder.query_position_head.layers), "relu")
+        self._place = Mlp(
+            precise_runtime(runtime), list(decoder.query_position_head.layers), "relu"
+        )
 
-    def read(self, passes: Sequence[Pass]) -> list[Tensor]:
-        """Padded to a round length, so that most changes of prompt keep their graph."""
+    def encode_text(self, passes: Sequence[Pass]) -> list[Tensor]:
+        """Pads the text to a round length, so that a new prompt seldom needs a new CUDA graph."""
         tokens = [self._tokens(texts) for texts in passes]
         longest = max(len(task) for task, _ in tokens)
         length = longest + -(self._queries + longest) % ALIGNMENT
-        rows = [self._read(task, classes, length - len(task)) for task, classes in tokens]
+        rows = [self._encode_pass(task, classes, length - len(task)) for task, classes in tokens]
         return [torch.stack(column) for column in zip(*rows, strict=True)]
 
-    def _read(self, task: Tensor, classes: Tensor, spare: int) -> list[Tensor]:
+    def _encode_pass(self, task: Tensor, classes: Tensor, spare: int) -> list[Tensor]:
         language, decoder = self._model.language_backbone, self._model.decoder
         task, classes = task[None].to(self._runtime.device), classes.to(self._runtime.device)
         words = decoder.task_project(decoder.task_encoder(language.model(task)[0][0]))
@@ -123,14 +125,14 @@ class OmDetNetwork:
             ),
         ]
 
-    def see(self, pixels: Tensor) -> list[Tensor]:
+    def encode_image(self, pixels: Tensor) -> list[Tensor]:
         maps = self._neck([level[None].permute(0, 3, 1, 2) for level in self._swin(pixels)])
         return [
             project(level)[0].permute(1, 2, 0)
             for project, level in zip(self._project, maps.extracted_states, strict=True)
         ]
 
-    def find(self, maps: Sequence[Tensor], *prompt: Tensor) -> tuple[Tensor, Tensor]:
+    def decode(self, maps: Sequence[Tensor], *prompt: Tensor) -> tuple[Tensor, Tensor]:
         task, mask, first_names, last_names = prompt
         image, levels = self._pyramid(maps)
         hidden = self._propose_norm(self._propose(image * levels.inner))

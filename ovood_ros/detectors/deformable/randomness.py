@@ -1,4 +1,4 @@
-"""Random weights under which every part of these models matters."""
+"""Random weights for tests, chosen so that a fault in any layer changes the output."""
 
 from collections.abc import Callable
 from typing import Any

@@ -14,7 +14,7 @@ MARGIN = 0.01
 
 
 class Levels:
-    """Where each token lies, when maps of these sizes are laid end to end."""
+    """The position of each token, when feature maps of these sizes are flattened and joined."""
 
     def __init__(self, shapes_hw: Sequence[tuple[int, int]], device: torch.device) -> None:
         self.shapes_hw = list(shapes_hw)
@@ -30,12 +30,12 @@ class Levels:
         """(levels, 3): width, height and first token."""
         self.centres = first[..., :2].contiguous()
         self.inner = ((first > MARGIN) & (first < 1 - MARGIN)).all(-1, keepdim=True)
-        """(1, tokens, 1) Tokens at the border propose nothing."""
+        """(1, tokens, 1) False for tokens at the border, which propose no box."""
         self.box_logits = torch.where(self.inner, first.logit(), torch.inf)
 
 
 class Pyramids:
-    """Lays maps end to end, and keeps the `Levels` of each size."""
+    """Flattens and joins the maps of a feature pyramid, and caches the `Levels` of each size."""
 
     def __init__(self, device: torch.device) -> None:
         self._levels = cache(lambda *shapes_hw: Levels(shapes_hw, device))
@@ -45,31 +45,33 @@ class Pyramids:
         return tokens, self._levels(*(tuple(level.shape[:2]) for level in maps))
 
 
-def sample(values: Tensor, aims: Tensor, anchors: Tensor, levels: Levels) -> Tensor:
-    """(batch, tokens, heads, depth) values to (batch, queries, heads * depth).
+def sample(values: Tensor, offsets_logits: Tensor, anchors: Tensor, levels: Levels) -> Tensor:
+    """Maps (batch, tokens, heads, depth) values to (batch, queries, heads * depth).
 
-    `aims` holds, for each query, offsets (heads, levels, points, 2) and then logits (heads, levels,
-    points). `anchors` is (batch, queries, 2) for points, whose offsets count cells, or
-    (batch, queries, 4) for boxes, whose offsets count shares of the box.
+    `offsets_logits` holds, for each query, offsets (heads, levels, points, 2) and then logits
+    (heads, levels, points). `anchors` is (batch, queries, 2) for points, whose offsets count cells,
+    or (batch, queries, 4) for boxes, whose offsets count shares of the box.
     """
-    points = aims.shape[-1] // (3 * values.shape[2] * len(levels.table))
+    points = offsets_logits.shape[-1] // (3 * values.shape[2] * len(levels.table))
     # Imported late: numba is slow to import, and Triton may be absent.
     if values.is_cpu:
         from ovood_ros.detectors.deformable.numba_kernels import fused_sample
     elif triton_usable(values.device):
         from ovood_ros.detectors.deformable.triton_kernels import fused_sample
     else:
-        return unfused_sample(values, aims, anchors, levels, points)
-    values, aims, anchors = (x.contiguous() for x in (values, aims, anchors))
-    return fused_sample(values, aims, anchors, levels.table, points)
+        return unfused_sample(values, offsets_logits, anchors, levels, points)
+    values, offsets_logits, anchors = (x.contiguous() for x in (values, offsets_logits, anchors))
+    return fused_sample(values, offsets_logits, anchors, levels.table, points)
 
 
 def unfused_sample(
-    values: Tensor, aims: Tensor, anchors: Tensor, levels: Levels, points: int
+    values: Tensor, offsets_logits: Tensor, anchors: Tensor, levels: Levels, points: int
 ) -> Tensor:
-    """By the library's `grid_sample`, in float32."""
-    shape = (*aims.shape[:2], values.shape[2], len(levels.table), points)
-    offsets, logits = aims.float().tensor_split([2 * aims.shape[-1] // 3], dim=-1)
+    """Computes the same as `sample` with torch's `grid_sample`, in float32."""
+    shape = (*offsets_logits.shape[:2], values.shape[2], len(levels.table), points)
+    offsets, logits = offsets_logits.float().tensor_split(
+        [2 * offsets_logits.shape[-1] // 3], dim=-1
+    )
     weights = logits.reshape(*shape[:3], -1).softmax(-1).view(shape)
     anchors = anchors[:, :, None, None, None]
     step = (

@@ -22,7 +22,7 @@ APART = -100.0
 
 @dataclass(frozen=True)
 class BlockParts:
-    """transformers and timm hold the same block under different names."""
+    """The layers of one Swin block, which transformers and timm hold under different names."""
 
     norms: tuple[nn.LayerNorm, nn.LayerNorm]
     qkv: Sequence[nn.Linear]
@@ -69,7 +69,7 @@ class _Block:
             self._bias = pad(pad(self._bias, (0, spare), value=-torch.inf), (0, 0, 0, spare))
 
     def __call__(self, x: Tensor, delta: Tensor | None, windows: Windows) -> tuple[Tensor, Tensor]:
-        """The stream comes and goes as two terms, since the next norm adds them at no cost."""
+        """Takes and returns the residual stream as two terms, which the next norm adds for free."""
         x, normed = add_norm(x, delta, self._norms[0], self._dtype)
         delta = self._out(self._attend(self._qkv(normed), windows))
         x, normed = add_norm(x, delta, self._norms[1], self._dtype)

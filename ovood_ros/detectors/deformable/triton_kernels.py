@@ -11,7 +11,7 @@ QUERIES_PER_PROGRAM = 16
 
 @triton.jit(do_not_specialize=["tokens", "queries"])
 def _sample(
-    values, aims, anchors, table, out, tokens, queries,
+    values, offsets_logits, anchors, table, out, tokens, queries,
     HEADS: tl.constexpr, DEPTH: tl.constexpr, LEVELS: tl.constexpr, POINTS: tl.constexpr,
     ANCHOR: tl.constexpr, SPAN: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
@@ -20,8 +20,8 @@ def _sample(
     row = image * queries + tl.minimum(query, queries - 1)
     channel = head * DEPTH + tl.arange(0, DEPTH)[None, :]
     values += image * tokens * (HEADS * DEPTH) + channel
-    offsets = aims + (row * 3 * HEADS + 2 * head) * (LEVELS * POINTS)
-    logits = aims + (row * 3 * HEADS + 2 * HEADS + head) * (LEVELS * POINTS)
+    offsets = offsets_logits + (row * 3 * HEADS + 2 * head) * (LEVELS * POINTS)
+    logits = offsets_logits + (row * 3 * HEADS + 2 * HEADS + head) * (LEVELS * POINTS)
     centre_x, centre_y = tl.load(anchors + row * ANCHOR), tl.load(anchors + row * ANCHOR + 1)
     top = tl.max(tl.load(logits[:, None] + tl.arange(0, SPAN) % (LEVELS * POINTS)), 1)
     total = tl.zeros([BLOCK], tl.float32)
@@ -53,13 +53,13 @@ def _sample(
 
 
 def fused_sample(
-    values: Tensor, aims: Tensor, anchors: Tensor, table: Tensor, points: int
+    values: Tensor, offsets_logits: Tensor, anchors: Tensor, table: Tensor, points: int
 ) -> Tensor:
     images, tokens, heads, depth = values.shape
-    queries = aims.shape[1]
+    queries = offsets_logits.shape[1]
     out = values.new_empty(images, queries, heads * depth)
     _sample[triton.cdiv(queries, QUERIES_PER_PROGRAM) * heads, images](
-        *(values, aims, anchors, table, out, tokens, queries),
+        *(values, offsets_logits, anchors, table, out, tokens, queries),
         *(heads, depth, len(table), points, anchors.shape[-1]),
         *(triton.next_power_of_2(len(table) * points), QUERIES_PER_PROGRAM),
         num_warps=2,

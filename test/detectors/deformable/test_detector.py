@@ -70,7 +70,7 @@ def test_passes_in_one_batch_do_not_affect_each_other(detector):
     detector.set_runtime(EXACT)
     network = detector.library.rewritten(EXACT)
     [maps] = detector.encode_views([View.whole(RGB)])
-    _, logits = network.find(maps, *network.read([[text] for text in TEXTS]))
+    _, logits = network.decode(maps, *network.encode_text([[text] for text in TEXTS]))
     np.testing.assert_allclose(logits[:, 0].sigmoid(), plain.scores, atol=1e-4)
 
 
@@ -97,10 +97,10 @@ def test_a_warm_pass_never_reads_a_value_back(detector):
 
     detector.set_runtime(EXACT)
     network = detector.library.rewritten(EXACT)
-    text, pixels = network.read([TEXTS]), torch.zeros(3, 96, 96)
-    network.find(network.see(pixels), *text)
+    text, pixels = network.encode_text([TEXTS]), torch.zeros(3, 96, 96)
+    network.decode(network.encode_image(pixels), *text)
     with NoReading():
-        network.find(network.see(pixels), *text)
+        network.decode(network.encode_image(pixels), *text)
 
 
 def test_prompts_that_fit_only_apart_are_refused_as_a_joint_one(detector):

@@ -11,9 +11,11 @@ def inputs(device, anchor_width):
     """Offsets so wide that many samples fall on the border or beyond it."""
     random = torch.Generator().manual_seed(anchor_width)
     values = torch.randn(2, 154, 2, 16, generator=random)
-    aims = 3 * torch.randn(2, 101, 2 * 3 * 4 * 3, generator=random)
+    offsets_logits = 3 * torch.randn(2, 101, 2 * 3 * 4 * 3, generator=random)
     anchors = torch.rand(2, 101, anchor_width, generator=random)
-    return *(x.to(device) for x in (values, aims, anchors)), Levels(SHAPES_HW, torch.device(device))
+    return *(x.to(device) for x in (values, offsets_logits, anchors)), Levels(
+        SHAPES_HW, torch.device(device)
+    )
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -27,7 +29,7 @@ def test_the_fused_kernel_equals_grid_sample(device, anchor_width):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("offset", [torch.nan, torch.inf, -1e30])
 def test_a_wild_offset_reads_no_memory_and_spoils_no_other_query(device, offset):
-    values, aims, anchors, levels = inputs(device, 2)
-    expected = sample(values, aims, anchors, levels)
-    aims[:, 0, :48] = offset
-    assert torch.equal(sample(values, aims, anchors, levels)[:, 1:], expected[:, 1:])
+    values, offsets_logits, anchors, levels = inputs(device, 2)
+    expected = sample(values, offsets_logits, anchors, levels)
+    offsets_logits[:, 0, :48] = offset
+    assert torch.equal(sample(values, offsets_logits, anchors, levels)[:, 1:], expected[:, 1:])
