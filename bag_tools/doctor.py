@@ -17,7 +17,7 @@ from ovood_ros.node.transport import PROFILE_VARIABLE, SHARED_MEMORY_PROFILE
 
 TIMEOUT_S = 600
 SEGMENT_BYTES = 32 << 20
-"""A few raw 1080p frames."""
+"""The shared memory that is needed: enough for a few raw 1080p frames."""
 LARGE_FRAMES = "raw images, and JPEG frames of about 1 MB"
 SHARED_MEMORY = Path("/dev/shm")
 RECEIVE_BUFFER = Path("/proc/sys/net/core/rmem_max")
@@ -60,7 +60,7 @@ class Finding:
 
 
 def examine(config: Config) -> Iterator[Finding]:
-    """Where a check fails, those that stand on it are left out."""
+    """Runs the checks. If one fails, those that depend on it are skipped."""
     yield (ros := check_ros())
     if ros.state == "ok":
         yield from check_node()
@@ -129,7 +129,7 @@ def check_ros() -> Finding:
 
 
 def check_node() -> Iterator[Finding]:
-    """`ros2 launch` starts the Python that the node's first line names, whatever venv is active."""
+    """Checks the Python in the node's shebang line, which `ros2 launch` uses whatever the venv."""
     prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
     if not (nodes := [node for prefix in prefixes if (node := Path(prefix, NODE)).is_file()]):
         text = "no sourced workspace holds it, so `ros2 launch` will not find it"
@@ -146,7 +146,7 @@ def check_node() -> Iterator[Finding]:
 
 
 def check_log_folder() -> Finding:
-    """No ROS node starts without a log folder. It is found as rcl finds it, and is not made."""
+    """Checks that ROS can write its log. It finds the folder as rcl does, and creates none."""
     home = os.environ.get("ROS_HOME") or "~/.ros"
     folder = Path(os.environ.get("ROS_LOG_DIR") or f"{home}/log")
     try:
@@ -202,7 +202,7 @@ def check_gpu(device: str, cuda: str, gpus: str) -> Finding:
 
 
 def _try_gpu(device: str, gpus: str) -> Finding:
-    """torch also lists a GPU that it cannot compute on."""
+    """Tries to compute on the GPU, since torch also lists one that it has no kernels for."""
     lines, error = _run(_GPU, text=device)
     if not (fault := error or lines[-1]):
         return Finding("GPU", "ok", gpus)

@@ -54,6 +54,8 @@ def silently(items, title):
 
 
 class Study:
+    """Fits a head for each fold once, and measures every table's rows with those heads."""
+
     def __init__(self, data: Path, cache=None) -> None:
         roads = examples.read_roads(Path(examples.__file__).with_name("roads.yaml"))
         self.labelled = examples.labelled(data / "dataset_ObstacleTrack", roads)
@@ -67,6 +69,7 @@ class Study:
         self.folds = self.encoded(fitter)
 
     def head(self, keep, without=()):
+        """Fits a head on the samples that `keep` accepts, and calibrates its threshold."""
         learned = self.fitter.learn(list(filter(keep, self.samples)), without)
         learned.heads.hazard.offset.fill_(
             offset_for(self.fitter.evaluate(self.calibration, learned), RATE)

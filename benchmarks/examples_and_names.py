@@ -38,7 +38,7 @@ WHEEL_FRAME, WHEEL_XYXY = "0006R0_f02670", (438, 237, 477, 285)
 RATE = 0.05
 
 
-def probes_of(pipeline, *folders):
+def encoded_frames(pipeline, *folders):
     return [EncodedFrame.of(e, pipeline) for folder in folders for e in labelled(DATA / folder, {})]
 
 
@@ -71,7 +71,7 @@ def names(pipeline, real):
 
 
 def naming_time(pipeline, frame):
-    """Naming is far under the noise of a whole frame, so it is timed after the encoder."""
+    """Times naming after the encoder, since it is far under the timing noise of a whole frame."""
     pairs = [(pipeline.stream(), Frame(frame.example.rgb()))]
     unnamed = pipeline.variant(changed(pipeline.config, {"names": "none"}))
     features = pipeline.encode(pairs)
@@ -113,7 +113,7 @@ def examples(pipeline, real, clear, folder):
 
 
 def background(pipeline, real, clear, folder):
-    """The usual threshold leaves too few false alarms for any to recur, so a lower one follows."""
+    """Measures a background crop, also at a lower threshold that gives more false alarms."""
     [frame] = (frame for frame in clear if frame.example.name == WHEEL_FRAME)
     others = [other for other in clear if other is not frame]
     for prompts in [], [f"image:{cut(frame, WHEEL_XYXY, folder / 'wheel.png')}:-1"]:
@@ -130,8 +130,10 @@ def background(pipeline, real, clear, folder):
 def main():
     # A frame keeps no pixels, so the health check would call it blank.
     pipeline = Pipeline(load_config(settings={"health.enabled": False}))
-    real = probes_of(pipeline, "dataset_ObstacleTrack", "RoadAnomaly_jpg")
-    clear = [frame for frame in probes_of(pipeline, "camvid") if frame.example.name not in DOGS]
+    real = encoded_frames(pipeline, "dataset_ObstacleTrack", "RoadAnomaly_jpg")
+    clear = [
+        frame for frame in encoded_frames(pipeline, "camvid") if frame.example.name not in DOGS
+    ]
     names(pipeline, real)
     naming_time(pipeline, real[0])
     with tempfile.TemporaryDirectory() as folder:

@@ -59,19 +59,19 @@ def case_of(name, seconds):
 
 
 def load(name, seconds):
-    """In the case's own process, with few threads, since others may be loading too."""
+    """Loads a case in its own process, with few threads, since others may be loading too."""
     import torch
 
-    from bag_tools.bench.contest import Contest
+    from bag_tools.bench.benchmark import Benchmark
 
     threads = torch.get_num_threads()
     torch.set_num_threads(min(2, threads))
-    LOADED[name] = contest = Contest(case_of(name, seconds), 0.0)
+    LOADED[name] = benchmark = Benchmark(case_of(name, seconds), 0.0)
     if name == PROMPTS:
-        many = changed(contest.case.config, {"prompts": [f"object {i}" for i in range(50)]})
-        contest.jobs["python_50_prompts"] = contest.job_of(contest.pipeline.variant(many))
+        many = changed(benchmark.case.config, {"prompts": [f"object {i}" for i in range(50)]})
+        benchmark.jobs["python_50_prompts"] = benchmark.job_of(benchmark.pipeline.variant(many))
     if GPU:
-        for job in contest.jobs.values():
+        for job in benchmark.jobs.values():
             job()
     torch.set_num_threads(threads)
 

@@ -11,7 +11,7 @@ from ovood_ros.errors import InputError
 from ovood_ros.prompts.parsing import parse_prompts
 
 FRAMES = 12
-"""Taken in turn, so that none is still in the processor's cache."""
+"""The number of frames that are used in turn, so that none is still in the processor's cache."""
 PERIOD_NS = 10**8
 
 
@@ -20,18 +20,18 @@ class Case:
     name: str
     config: Config
     seconds: float = 6.0
-    """For each of the pipeline and the stock library."""
+    """How long the pipeline is timed, and the stock library too."""
     cameras: int = 1
     still: bool = False
     size_wh: tuple[int, int] = (1920, 1080)
     source: Path | None = None
     """Its first frames take the place of generated ones."""
     interfaces: tuple[str, ...] = ()
-    """Beside Python: `offline`, `node`."""
+    """The interfaces to time besides Python: `offline`, `node`."""
 
     @property
     def texts(self) -> list[str]:
-        """For the stock library, which knows neither learned nor background prompts."""
+        """The prompts for the stock library, which knows neither learned nor background ones."""
         prompts = parse_prompts(self.config.prompts)
         texts = [p.value for p in prompts if p.kind == "text" and p.weight > 0]
         return texts or ["objects on road"]

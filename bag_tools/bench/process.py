@@ -1,4 +1,4 @@
-"""Gives each case a new process, without which start-up and memory mean nothing."""
+"""Runs each case in a new process, so that its start-up time and peak memory are its own."""
 
 import multiprocessing
 import time
@@ -10,9 +10,9 @@ from ovood_ros.errors import ModelError
 
 
 def _measure_here(case: Case, started_s: float) -> dict[str, Any]:
-    from bag_tools.bench.contest import Contest
+    from bag_tools.bench.benchmark import Benchmark
 
-    return Contest(case, started_s).run()
+    return Benchmark(case, started_s).run()
 
 
 def measure(case: Case) -> dict[str, Any]:

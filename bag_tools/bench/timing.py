@@ -7,7 +7,8 @@ import numpy as np
 
 ROUNDS = 3
 QUICK_S = 0.1
-"""A job this quick feels the cold caches after another's turn, so its first call is left out."""
+"""A job this quick is slowed by the caches that another left cold, so its first call is not
+timed."""
 
 
 def time_in_turns(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bag_tools.comparing.events import compare_events
-from bag_tools.comparing.frames import in_step
+from bag_tools.comparing.frames import paired_frames
 from bag_tools.comparing.labelled import changed_frames, differences
 from bag_tools.report.timeline import clock
 from bag_tools.runs.folder import Run
@@ -25,13 +25,13 @@ MAX_ROWS_SHOWN = 15
 @dataclass(frozen=True)
 class Comparison:
     tree: dict[str, Any]
-    """All of it, for JSON."""
+    """The whole comparison, for JSON."""
     tables: list[Table]
 
 
 def compare(a: Run, b: Run, truth: Path | None = None) -> Comparison:
-    """Nothing is written to either run."""
-    truth, digest, protocol = _terms(a, b, truth)
+    """Compares run B with run A. Nothing is written to either."""
+    truth, digest, protocol = _truth_and_protocol(a, b, truth)
     outcome = _with_labels(a, b, truth, digest, protocol) if truth else _without_labels(a, b)
     one, other = (
         {**to_flat(run.config), **{f"ran with {k}": v for k, v in run.facts.items()}}
@@ -46,7 +46,7 @@ def compare(a: Run, b: Run, truth: Path | None = None) -> Comparison:
     return Comparison(tree | outcome.tree, [table, *outcome.tables])
 
 
-def _terms(a: Run, b: Run, truth: Path | None) -> tuple[Path | None, str, Protocol]:
+def _truth_and_protocol(a: Run, b: Run, truth: Path | None) -> tuple[Path | None, str, Protocol]:
     """The truth, its digest if it must be the stored one, and the protocol."""
     one, other = (read_about(run.path / METRICS) for run in (a, b))
     if one and other and one.protocol != other.protocol:
@@ -67,7 +67,7 @@ def _terms(a: Run, b: Run, truth: Path | None) -> tuple[Path | None, str, Protoc
 def _with_labels(a: Run, b: Run, truth: Path, digest: str, protocol: Protocol) -> Comparison:
     dataset = open_truth(truth)
     pairings = Pairing(dataset, protocol), Pairing(dataset, protocol)
-    for pair in in_step(a, b):
+    for pair in paired_frames(a, b):
         for pairing, record in zip(pairings, pair, strict=True):
             pairing.add(record)
     one, other = (measure(dataset, pairing.frames(), protocol) for pairing in pairings)

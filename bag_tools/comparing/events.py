@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bag_tools.comparing.frames import in_step
+from bag_tools.comparing.frames import paired_frames
 from bag_tools.report.timeline import clock
 from bag_tools.runs.events import Event, find_events
 from bag_tools.runs.folder import Run
@@ -18,7 +18,7 @@ def compare_events(a: Run, b: Run) -> dict[str, Any]:
     """An event is shared if, in any of its frames, the other run published a box on it."""
     shared: set[Hashable] = set()
     spans: dict[str, list[int]] = {}
-    for pair in in_step(a, b):
+    for pair in paired_frames(a, b):
         if not (first := pair[0]).name:
             spans.setdefault(first.source, [first.time_ns, 0, 0])[1] = first.time_ns
             spans[first.source][2] += 1

@@ -9,7 +9,7 @@ from bag_tools.runs.record import FrameRecord
 from ovood_ros.errors import InputError
 
 
-def in_step(a: Run, b: Run) -> Iterator[tuple[FrameRecord, FrameRecord]]:
+def paired_frames(a: Run, b: Run) -> Iterator[tuple[FrameRecord, FrameRecord]]:
     """Sources pair up by name, or else by order: a dataset and its bag hold the same frames."""
     names_a, names_b = ([source.name for source in run.sources] for run in (a, b))
     records_b = b.records()

@@ -21,7 +21,7 @@ OTHERS = (
 
 
 def differences(a: Metrics, b: Metrics) -> dict[str, dict[str, Any]]:
-    """B less A. Both are scored on the same draws of frames, so that what they share cancels."""
+    """Returns B minus A for each figure. Both use the same bootstrap samples, so noise cancels."""
     drawn_a, drawn_b = _resampled(a.ranking), _resampled(b.ranking)
     rows = {}
     for key in (*RESAMPLED, *OTHERS):
@@ -52,7 +52,10 @@ def _counts(ranking: Ranking) -> Any:
 
 
 def changed_frames(a: Ranking, b: Ranking) -> list[dict[str, Any]]:
-    """Those where B lost most come first. Finding one object for another is a change too."""
+    """Lists the frames whose outcome changed, with B's largest losses first.
+
+    A frame in which B finds one object in place of another has changed too.
+    """
     (_, false_a, _), (_, false_b, _) = _counts(a), _counts(b)
     lost, gained = (
         np.bincount(

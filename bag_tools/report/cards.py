@@ -35,13 +35,13 @@ class Card:
     record: FrameRecord | None
     sample: Sample | None
     boxes: Sequence[tuple[Any, Colour]]
-    """The picture is centred on the last."""
+    """The boxes to draw. The picture is centred on the last one."""
     picture: str = field(default="", init=False)
     """A data URI; empty if the frame cannot be read any more."""
 
 
 def _worst(rows: Rows, badness: Any, frames: Rows) -> Iterator[int]:
-    """One bad frame must not fill a gallery."""
+    """Yields the worst rows, but only a few of each frame, so that one cannot fill a gallery."""
     shown: Counter[int] = Counter()
     for row in rows[np.argsort(-badness[rows], kind="stable")]:
         shown[frames[row]] += 1
@@ -62,7 +62,7 @@ def _size(box: Any) -> str:
 
 
 def miss_cards(ranking: Ranking) -> list[Card]:
-    """The largest first."""
+    """Returns cards for the missed objects, the largest first."""
     cards = []
     missed = np.flatnonzero(ranking.outcome.missed)
     for row in islice(_worst(missed, ranking.areas, ranking.object_frame), MAX_CARDS):
@@ -75,18 +75,19 @@ def miss_cards(ranking: Ranking) -> list[Card]:
 
 
 def false_alarm_cards(ranking: Ranking) -> list[Card]:
-    """The highest scores first."""
+    """Returns cards for the false alarms, the highest scores first."""
     cards = []
     false = np.flatnonzero(ranking.outcome.false_alarms)
     for row in islice(_worst(false, ranking.scores, ranking.box_frame), MAX_CARDS):
         frame, rank = ranking.frames[ranking.box_frame[row]], ranking.rank[row]
         box, label = frame.boxes_xyxy[rank], frame.labels[frame.published[:rank].sum()]
         detail = ", ".join(filter(None, [f"score {frame.scores[rank]:#.3g}", label, _size(box)]))
-        cards.append(_card(f"Let through by: {_culprit(frame, rank)}", detail, frame, box, HAZARD))
+        title = f"Let through by: {_responsible_step(frame, rank)}"
+        cards.append(_card(title, detail, frame, box, HAZARD))
     return cards
 
 
-def _culprit(frame: Judged, rank: int) -> str:
+def _responsible_step(frame: Judged, rank: int) -> str:
     """The step that was best placed to stop a false alarm."""
     box, truth = frame.boxes_xyxy[rank : rank + 1], frame.sample.truth()
     users = frame.truth.boxes_xyxy[frame.truth.kinds == Kind.ROAD_USER]
@@ -102,7 +103,7 @@ def _culprit(frame: Judged, rank: int) -> str:
 def event_cards(
     events: Sequence[Event], verdicts: Mapping[int, bool], timeline: Timeline
 ) -> list[Card]:
-    """The highest peak scores first."""
+    """Returns cards for the events, the highest peak scores first."""
     cards = []
     for event in heapq.nlargest(MAX_EVENT_CARDS, events, key=lambda event: event.peak_score):
         when = event.name or f"{clock(event.start_ns / 1e9)} to {clock(event.end_ns / 1e9)}"

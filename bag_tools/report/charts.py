@@ -17,7 +17,7 @@ WIDTH, HEIGHT = 420, 260
 class Axis:
     title: str
     ticks: Sequence[float]
-    """The first and the last are its ends."""
+    """The first and the last tick are the ends of the axis."""
     log: bool = False
     spell: Callable[[float], str] = "{:g}".format
 
@@ -49,14 +49,14 @@ class Chart:
     x: Axis
     y: Axis
     lines: Mapping[str, tuple[ArrayLike, ArrayLike]]
-    """By their name in the legend."""
+    """The x and y values of each line, by its name in the legend."""
     dots: Mapping[str, tuple[float, float]] | None = None
     filled: bool = False
     width: int = WIDTH
     height: int = HEIGHT
 
     def points(self, xs: ArrayLike, ys: ArrayLike) -> list[tuple[float, float]]:
-        """In the plot's pixels, and never two in a row on the same one."""
+        """Converts values to the plot's pixels, and drops a point that repeats the one before."""
         shares = np.column_stack([self.x.share(xs), self.y.share(ys)])
         pixels = (np.abs([0, 1] - shares) * (self.width, self.height) * 2).round() / 2
         moved = np.diff(pixels, axis=0, prepend=-1).any(axis=1)

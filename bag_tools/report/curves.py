@@ -39,7 +39,7 @@ def curves(metrics: Metrics) -> list[Chart]:
 
 
 def recall_by_size(ranking: Ranking) -> list[Bar]:
-    """By the side of a square of the object's area."""
+    """Returns the recall by object size, which is the square root of the area."""
     bands = np.digitize(np.sqrt(ranking.areas), SIDES_PX)
     between = (f"{low} to {high} px" for low, high in pairwise(SIDES_PX))
     bars = []

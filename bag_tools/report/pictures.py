@@ -24,7 +24,7 @@ INSET_WH = np.array([112, 80])
 
 
 def illustrate(cards: Sequence[Card], run: Run | None, dataset: Dataset | None) -> None:
-    """From the run's own sources, and failing that from the truth's."""
+    """Gives each card its picture, from the run's sources or else from the ground truth's."""
     by_frame, by_id = defaultdict(list), defaultdict(list)
     for card in cards:
         if card.record:

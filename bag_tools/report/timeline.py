@@ -17,7 +17,7 @@ BINS = 500
 
 
 @dataclass
-class _Track:
+class _SourceSeries:
     still: bool = False
     at: "array[float]" = field(default_factory=lambda: array("d"))
     """Seconds, or for stills their index."""
@@ -25,12 +25,12 @@ class _Track:
     blind: "array[int]" = field(default_factory=lambda: array("b"))
     indices: "array[int]" = field(default_factory=lambda: array("q"))
     fingerprints: list[str] = field(default_factory=list)
-    """These two only of frames with a hazard, which a gallery may want to read again."""
+    """Indices and fingerprints are kept only for frames with a hazard, which a gallery may show."""
 
 
 class Timeline:
     def __init__(self) -> None:
-        self._tracks: dict[str, _Track] = defaultdict(_Track)
+        self._tracks: dict[str, _SourceSeries] = defaultdict(_SourceSeries)
         self._times_ms = array("f")
 
     def add(self, record: FrameRecord) -> None:
@@ -53,7 +53,7 @@ class Timeline:
         return FrameRecord(event.source, event.peak_index, event.name, fingerprint=mark)
 
     def charts(self) -> list[Chart]:
-        """Of the sources with the highest scores, if there are too many."""
+        """Returns a chart for each source; if there are too many, for those with the top scores."""
         names = sorted(self._tracks, key=lambda name: -max(self._tracks[name].peak))[:MAX_SOURCES]
         return [_chart(name, track) for name, track in self._tracks.items() if name in names]
 
@@ -77,7 +77,7 @@ def clock(time_s: float) -> str:
     )
 
 
-def _chart(name: str, track: _Track) -> Chart:
+def _chart(name: str, track: _SourceSeries) -> Chart:
     """Each bar is the highest of its frames, so that no short event is averaged away."""
     at = np.asarray(track.at)
     end = at[-1] + (np.median(np.diff(at)) if len(at) > 1 else 1)

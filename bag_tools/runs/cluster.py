@@ -87,7 +87,7 @@ def _run(config_json: str, model: Model, part: Part) -> None:
 
 
 def worker_environments(count: int, gpus: Sequence[str]) -> list[dict[str, str]]:
-    """One worker for each GPU at most; they share the processor's cores."""
+    """Returns each worker's environment. A GPU gets one worker at most, and all share the CPU."""
     count = min(count, len(gpus) or count)
     threads = str(max(1, (os.cpu_count() or 1) // count))
     shared = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), threads)
@@ -107,7 +107,7 @@ def _gpus(device: str) -> list[str]:
 
 
 def _check_keys(scheduler: str) -> None:
-    """Dask's own error for a TLS address with no keys names none of its settings."""
+    """Refuses a TLS address with no keys. Dask's own error does not name the missing settings."""
     if scheduler.startswith("tls://") and not dask.config.get("distributed.client.security-loader"):
         keys = distributed.Security().get_tls_config_for_role("client")
         if not (keys["ca_file"] and keys["cert"]):

@@ -54,7 +54,7 @@ class Event:
 
     @property
     def named(self) -> str:
-        """As in `Detections.names`: what most of its frames agree on."""
+        """The name that most of its frames agree on, in the form of `Detections.names`."""
         return agreed(list(self.votes.elements()))
 
 

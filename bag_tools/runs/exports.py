@@ -28,7 +28,7 @@ DETECTIONS_TYPE = "vision_msgs/msg/Detection2DArray"
 def write_exports(
     folder: Path, sources: Sequence[SourceInfo], records: Iterable[FrameRecord]
 ) -> None:
-    shutil.rmtree(folder / HAZARDS, ignore_errors=True)  # Of a run that was killed right here.
+    shutil.rmtree(folder / HAZARDS, ignore_errors=True)  # A run that was killed here leaves one.
     tally = Tally()
     stills = {source.name for source in sources if source.still}
     with (
@@ -51,7 +51,7 @@ def write_exports(
 def coco_results(
     path: Path, sources: Sequence[SourceInfo], in_full: Callable[[FrameRecord], bool]
 ) -> Iterator[Sink]:
-    """For frames `in_full`, all that average precision ranks; else what was published."""
+    """Writes COCO results: every ranked box for frames `in_full`, else only the published ones."""
     with atomic(path) as scratch, scratch.open("wb") as file:
         file.write(b"[")
 
@@ -94,7 +94,7 @@ def plain_names(sources: Sequence[SourceInfo]) -> dict[str, str]:
 
 @contextmanager
 def _published(path: Path, sources: Sequence[SourceInfo]) -> Iterator[Sink]:
-    """At the frames' own record times, so that the bag plays along with its source."""
+    """Writes the bag of hazards at the frames' record times, so that it plays beside its source."""
     starts_ns = {source.name: source.start_ns for source in sources}
     spaces = {
         name: f"/{NODE_NAME}/{plain}" if len(sources) > 1 else f"/{NODE_NAME}"

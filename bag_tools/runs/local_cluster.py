@@ -19,7 +19,7 @@ LOOPBACK = "127.0.0.1"
 
 class _Scheduler(distributed.Scheduler):
     def start_http_server(self, *arguments: Any, **options: Any) -> None:
-        """Dask serves status pages without authentication even when its dashboard is off."""
+        """Starts none: Dask's status pages have no authentication, even with the dashboard off."""
 
 
 class _Worker(distributed.Worker):

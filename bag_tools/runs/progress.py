@@ -12,17 +12,20 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 ESTIMATE_AFTER_S = 5.0
 WORTH_ESTIMATING_S = 20.0
 FOLDER_PER_RECORD_BYTE = 3
-"""At the end the records lie there twice for a moment, beside what is derived from them."""
+"""A run's peak size on disk over that of its records, which briefly exist twice beside the
+exports."""
 
 
 def progress_bar(verb: str) -> Progress:
-    """It shows on a terminal only, and leaves no trace."""
+    """Returns a progress bar that shows only on a terminal, and disappears when it is done."""
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     columns = verb, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
 class Meter:
+    """Advances the progress bar, and early in a long run estimates its time and disk space."""
+
     def __init__(self, bar: Progress, folder: Path, total: int, done: int) -> None:
         self._bar, self._folder, self._total, self._done = bar, folder, total, done
         self._task = bar.add_task("", total=total, completed=done)

@@ -27,7 +27,7 @@ class FrameRecord:
     index: int
     """Counts all frames of the source from 0, also those that a selection left out."""
     name: str = ""
-    """Of a still image: its file's stem."""
+    """The stem of a still image's file."""
     stamp_ns: int = 0
     """From the image's header."""
     time_ns: int = 0
@@ -40,7 +40,7 @@ class FrameRecord:
     error: str = ""
     """Why the frame could not be decoded or processed."""
     result: Result = field(default_factory=Result)
-    """Without its road mask."""
+    """The pipeline's result, without its road mask."""
     tracked: bool = False
     """The frame went through the tracker, so a hazard with no id is not confirmed yet. Version 1
     does not say, and gave every published hazard of such a frame an id."""
@@ -126,7 +126,7 @@ def exact(values: Floats) -> Any:
 
 
 def _columns(detections: Detections) -> dict[str, Any]:
-    """Columns that say nothing are left out, and so are names and positions not published."""
+    """Converts to JSON columns. Empty ones are left out, as are unpublished names and positions."""
     if not len(detections):
         return {}
     columns = {

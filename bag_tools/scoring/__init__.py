@@ -1,1 +1,1 @@
-"""Holds detections against ground truth. Nothing here needs a model."""
+"""Scores detections against ground truth. Nothing here needs a model."""

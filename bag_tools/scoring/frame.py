@@ -1,4 +1,4 @@
-"""One labelled frame beside what was found in it."""
+"""Pairs one frame's detections with its labels, and computes their overlaps."""
 
 from __future__ import annotations
 
@@ -32,13 +32,13 @@ _NO_RESULT = Result()
 
 @dataclass(frozen=True, slots=True)
 class Judged:
-    """D ranked boxes, best first, and G labelled hazards or regions to ignore."""
+    """A frame to score: D boxes, best first, and G labelled hazards or regions to ignore."""
 
     sample: Sample
     truth: Truth
-    """Under the protocol, road users included."""
+    """The labels after the protocol has been applied, road users included."""
     record: FrameRecord | None
-    """Without its result; None if the frame is absent."""
+    """The frame's record without its result, or None if the frame is absent."""
     status: str
     """`ok`, `untrusted`, `failed` or `absent`."""
     boxes_xyxy: Floats
@@ -52,7 +52,8 @@ class Judged:
     overlaps: Floats
     """(D, G) IoU; for a region to ignore, the share of the box that lies in it."""
     losses: list[tuple[str, float]]
-    """For each of G: the step that lost it, should it be missed, and its score before that."""
+    """For each of G, in case it is missed: the step that lost it, and its score before that
+    step."""
 
     @property
     def seen(self) -> str:
@@ -60,6 +61,7 @@ class Judged:
 
 
 def judge(sample: Sample, truth: Truth, record: FrameRecord | None, protocol: Protocol) -> Judged:
+    """Applies the protocol to a frame's boxes and labels, and computes their overlaps."""
     result = record.result if record else _NO_RESULT
     if record:
         sample.check_size(truth, record.size_wh, f"frame {record.image_id} of {record.source}")
@@ -100,7 +102,7 @@ def judge(sample: Sample, truth: Truth, record: FrameRecord | None, protocol: Pr
 
 
 def _loss(target_xyxy: Any, near: Flags, allowed: Flags, result: Result) -> tuple[str, float]:
-    """The fate of the strongest candidate on the object."""
+    """Returns the step that lost the strongest candidate on the object, and its raw score."""
     found, users = result.candidates, result.road_users
     if near.any():
         row = np.where(near, found.raw_scores, -np.inf).argmax()

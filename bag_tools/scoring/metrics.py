@@ -1,4 +1,4 @@
-"""The figures of a set of judged frames: pooled, for each subset, and averaged over subsets."""
+"""The figures of a set of labelled frames: pooled, for each subset, and averaged over subsets."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ OODIS_IOU = 0.5
 class Group(NamedTuple):
     figures: Figures
     draws: Floats
-    """Of AP, from the bootstrap."""
+    """The AP of each bootstrap sample."""
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ class Metrics:
     dataset: Dataset
     protocol: Protocol
     ranking: Ranking
-    """Of all frames."""
+    """The ranking of all frames together."""
     groups: dict[str, Figures]
 
     @cached_property
     def digest(self) -> str:
-        """Equal for the same labels and protocol, from a dataset or from its bag."""
+        """A hash of the labels and the protocol, which is the same for a dataset and its bag."""
         digest = hashlib.sha256()
         for frame in self.ranking.frames:
             truth = frame.truth
@@ -170,14 +170,14 @@ def mean_of(groups: Sequence[Group]) -> Figures:
 
 
 def interval(draws: Floats) -> tuple[float | None, float | None]:
-    """The middle 95% of the draws that held an object."""
+    """Returns the 95% interval of the bootstrap samples that held an object."""
     finite = draws[np.isfinite(draws)]
     low, high = np.percentile(finite, (2.5, 97.5)).tolist() if len(finite) else (None, None)
     return low, high
 
 
 def plain(value: Any) -> Any:
-    """For JSON, which has no NaN."""
+    """Converts a value for JSON, which has no NaN."""
     if isinstance(value, float):
         return float(value) if np.isfinite(value) else None
     return value

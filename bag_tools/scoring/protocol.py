@@ -48,11 +48,11 @@ class Protocol:
 
     @property
     def label(self) -> str:
-        """Stands beside every figure; empty for the default."""
+        """The text that is printed beside every figure. It is empty for the default protocol."""
         return ", ".join(self.changes).replace("region ", "ground-truth region ", 1)
 
     def applied_to(self, truth: Truth) -> Truth:
-        """The kinds under this protocol, without the mask. A crowd is a region to ignore."""
+        """Returns the labels under this protocol, without the mask. Crowds are ignored regions."""
         kinds, crowd = truth.kinds, truth.crowd
         if self.known:
             known = set(map(class_of, self.known))

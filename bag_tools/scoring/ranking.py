@@ -30,13 +30,13 @@ CELLS_AT_ONCE = 4_000_000
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of the published boxes, matched one to one."""
+    """The result of matching the published boxes to the objects, one to one."""
 
     found: Flags
-    """For each object."""
+    """For each object, whether it was found."""
     missed: Flags
     false_alarms: Flags
-    """For each box."""
+    """For each box, whether it is a false alarm."""
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class Ranking:
         return ratio(np.mean(found), np.sum(~self.crowd))
 
     def resampled_ap(self, seed: int = 0, percents: Sequence[int] = COCO) -> Floats:
-        """AP with the frames drawn again with replacement. One seed draws alike for any run."""
+        """Returns the AP of each bootstrap sample. A seed gives every run the same samples."""
         weights = draws(len(self.frames), seed)
         step = max(1, CELLS_AT_ONCE // max(len(self.scores), 2000))
         chunks = np.split(weights, range(step, len(weights), step))
@@ -175,7 +175,7 @@ def ratio(part: Any, whole: Any) -> float:
 
 
 def draws(frames: int, seed: int = 0) -> NDArray[np.int32]:
-    """(draws, frames): how often each frame is drawn."""
+    """Returns (samples, frames): how often each frame occurs in each bootstrap sample."""
     random = np.random.default_rng(seed)
     count = 1000 if frames <= 1000 else 200
     drawn = random.integers(frames, size=(count, frames)) + frames * np.arange(count)[:, None]

@@ -24,14 +24,14 @@ METRICS = "metrics.json"
 @dataclass
 class Scores:
     name: str
-    """Of what was scored."""
+    """The name of what was scored."""
     metrics: Metrics | None = None
     verdicts: list[tuple[Event, bool]] = field(default_factory=list)
     unlabelled: int = 0
-    """Frames that were left out."""
+    """The number of frames that were left out because they have no labels."""
     files: list[Path] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
-    """What the scored detections cannot say about their figures."""
+    """Notes on what the figures cannot show, given where the detections came from."""
 
     @property
     def verdict_figures(self) -> dict[str, Any]:
@@ -80,10 +80,10 @@ class Scores:
             print(printable(line))
 
     def store(self, folder: Path) -> str:
-        """Figures under another protocol or on another truth stay. Returns the files' suffix.
+        """Writes the figures, and returns the suffix of their file's name. Nothing is lost.
 
-        The first protocol keeps the plain name. New labels take over a name, and the figures on
-        the old ones move aside.
+        The first protocol is stored as `metrics.json`, and others get a suffix. If the labels have
+        changed, the figures on the old ones move to another name.
         """
         about: dict[str, Any] = {"version": VERSION}
         tree: dict[str, Any] = {}

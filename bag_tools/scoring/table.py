@@ -38,7 +38,7 @@ class Table:
     notes: Sequence[str] = ()
 
     def print(self) -> None:
-        """Never narrower than its figures, which must not be cut."""
+        """Prints the table, wider than the terminal if its figures would otherwise be cut."""
         table = RichTable(
             box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
         )
@@ -68,7 +68,7 @@ class Table:
 
 
 def printable(text: str) -> str:
-    """Names come from files, and must not steer a terminal."""
+    """Makes text safe to print. Names come from files, and could hold terminal control codes."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
@@ -112,7 +112,7 @@ def titled(title: str, protocol: Protocol) -> str:
 
 
 def figure_tables(groups: Mapping[str, Figures], protocol: Protocol) -> list[Table]:
-    """Subsets first. A lone subset would only repeat the pooled row."""
+    """Returns tables with the subsets first. A lone subset would only repeat the pooled row."""
     totals = [name for name in (MEAN, UNSEEN, POOLED) if name in groups]
     names = [n for n in groups if n not in totals and groups[n] is not groups[POOLED]] + totals
     return [

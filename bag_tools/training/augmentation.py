@@ -1,4 +1,4 @@
-"""Stretches a few labelled frames: crops, flips, pasted objects and bad weather."""
+"""Augments a few labelled frames with crops, flips, pasted objects and bad weather."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from ovood_ros.detections import Floats, Pixels
 from ovood_ros.geometry.boxes import areas, intersections
 
 LARGE_PX = 64
-"""The road map is to see through smaller objects, so that they count as standing on it."""
+"""A pasted object under this size stays labelled as road, so that it counts as standing on it."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Scene:
 
 
 def window(scene: Scene, region_xyxy: Sequence[int], size_wh: tuple[int, int]) -> Scene:
+    """Crops the scene to a region and resizes it. An object that is cut becomes unsure."""
     left, top, right, bottom = region_xyxy
     scale = np.divide(size_wh * 2, (right - left, bottom - top) * 2)
     boxes, unsure = (
@@ -76,7 +77,7 @@ def _blend(canvas: Floats, sprite: Floats, box_xyxy: Sequence[int]) -> None:
     canvas[y1:y2, x1:x2] = canvas[y1:y2, x1:x2] * (1 - small[..., 3:]) + small[..., :3]
 
 
-def _stand(canvas: Floats, sprite: Floats, box: Sequence[int], random: Generator) -> None:
+def _paste_standing(canvas: Floats, sprite: Floats, box: Sequence[int], random: Generator) -> None:
     """Paste with a shadow at its foot, and as soft as a lens would show it."""
     x1, y1, x2, y2 = box
     pad = max(x2 - x1, 8)
@@ -97,8 +98,8 @@ def _band(away_px: Any, least_px: float, most_px: float) -> Any:
     return np.nonzero((away_px > least_px) & (away_px < most_px))
 
 
-def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> Scene:
-    """Objects on the road are hazards. Marks, posts, and the same solids far from it are not."""
+def _with_pasted_objects(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> Scene:
+    """Pastes on hazards, and also marks, posts and off-road solids, which are no hazards."""
     if scene.road is None or scene.road.mean() < 0.03:
         return scene
     height, width = scene.road.shape
@@ -115,7 +116,7 @@ def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> S
     }
     taken = [*scene.hazards_xyxy, *scene.unsure_xyxy]
     hazards = list(scene.hazards_xyxy)
-    # Now and then a whole load has been spilt: many of one thing, which is then no less a hazard.
+    # Sometimes paste a spilt load: many copies of one object, each of which is a hazard.
     again, last = (0.9 if random.random() < 0.25 else 0), None
     counts = {"hazard": 24 if again else 7, "mark": 6, "post": 4, "aside": 2}
     for role in [role for role, most in counts.items() for _ in range(random.integers(most))]:
@@ -154,7 +155,7 @@ def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> S
         if role == "mark":
             _blend(canvas, sprite, box)
         else:
-            _stand(canvas, sprite, box, random)
+            _paste_standing(canvas, sprite, box, random)
         if role == "hazard":
             hazards.append(taken[-1])
         if role != "mark" and wide * tall > LARGE_PX**2:
@@ -164,7 +165,7 @@ def _furnished(scene: Scene, cut_outs: Sequence[Floats], random: Generator) -> S
 
 
 def weathered(rgb: Pixels, random: Generator) -> Pixels:
-    """Another camera's colours, and now and then dusk, fog, blur or heavy compression."""
+    """Changes the colours as another camera would, and may add dusk, fog, blur or compression."""
     image: Any = rgb.astype(np.float32) / 255
     grey = image.mean(axis=2, keepdims=True)
     image = grey + (image - grey) * random.uniform(0.4, 1.2)
@@ -191,7 +192,9 @@ def varied(
     cut_outs: Sequence[Floats],
     random: Generator,
 ) -> Scene:
-    """A new view of a frame, of this size."""
+    """Returns an augmented view of this size. With `near`, it is a zoom on the far road."""
     scene = window(scene, _random_region(scene, size_wh, near, random), size_wh)
-    scene = _furnished(_flipped(scene) if random.random() < 0.5 else scene, cut_outs, random)
+    scene = _with_pasted_objects(
+        _flipped(scene) if random.random() < 0.5 else scene, cut_outs, random
+    )
     return replace(scene, rgb=weathered(scene.rgb, random))

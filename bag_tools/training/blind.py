@@ -23,7 +23,7 @@ def _pixels(values: Any) -> Pixels:
 
 
 def _colour(random: Generator) -> Floats:
-    """From grey to fully saturated."""
+    """Returns a random colour, from grey to fully saturated."""
     grey = random.uniform(0, 255)
     return np.asarray(grey + random.random() ** 2 * (random.uniform(0, 255, 3) - grey))
 
@@ -56,6 +56,7 @@ def screen(street: Pixels, random: Generator) -> Pixels:
 
 
 def card(street: Pixels, random: Generator) -> Pixels:
+    """A test card: bars, checkers and circles."""
     height, width = street.shape[:2]
     bands = []
     for _ in range(random.integers(1, 4)):

@@ -1,4 +1,4 @@
-"""Runs the frozen detector once over all that a fit needs."""
+"""Runs the frozen detector once over all training views, and keeps their features."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -26,7 +26,7 @@ from ovood_ros.views import FAR_ROAD_XY, whole_view, zoom_view
 
 MIN_CUT_OUT_PX = 24
 MAX_CUT_OUTS = 100
-"""For each fold of each input."""
+"""The most cut-out objects that are kept for each fold of each input."""
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 """Shows the progress through some items, under a title."""
@@ -39,7 +39,7 @@ class ViewSample:
     origin: str
     fold: int
     real: bool
-    """The frame as it is, with nothing pasted on."""
+    """The view is not augmented."""
     patches: Patches
     hazards_xyxy: Floats
     unsure_xyxy: Floats
@@ -61,7 +61,7 @@ def frame_of(example: Example) -> Frame:
 
 
 def _scene(example: Example, truth: Truth, guide: Pipeline | None, guess_road: bool) -> Scene:
-    """`guide` fills in what the labels leave open."""
+    """Builds a frame's scene. The pipeline `guide` fills in what the labels leave open."""
     frame, road = frame_of(example), truth.road
     hazards = truth.hazards_xyxy.astype(np.float32)
     unsure = truth.boxes_xyxy[truth.crowd].astype(np.float32)
@@ -119,7 +119,7 @@ def gather(
     variations: int,
     progress: Progress,
 ) -> FeatureCache:
-    """Each frame's own two views, and `variations` made-up views in all."""
+    """Encodes each frame's whole and zoomed view, and `variations` augmented views in all."""
     detector, views = cast(EmbeddingDetector, pipeline.detector), pipeline.config.views
     side_px = views.side_px or detector.max_side_px
     # An object is pasted only within its own fold, so that a left-out fold stays unseen.
@@ -139,7 +139,15 @@ def gather(
         fingerprints.append(fingerprint(scene.rgb))
         far_xy = None if scene.road is None else far_end(scene.road.astype(np.float32))
         plain = [whole_view(scene.rgb, side_px)]
-        plain.append(zoom_view(scene.rgb, far_xy or FAR_ROAD_XY, views.zoom_shares[0], views))
+        plain.append(
+            zoom_view(
+                scene.rgb,
+                far_xy or FAR_ROAD_XY,
+                views.zoom_shares[0],
+                views.zoom_size_wh,
+                views.zoom_above_road,
+            )
+        )
         sizes = [cast(tuple[int, int], view.size_wh) for view in plain]
         scenes = [window(scene, v.region_xyxy, s) for v, s in zip(plain, sizes, strict=True)]
         pool = cut_outs[example.origin, example.fold]

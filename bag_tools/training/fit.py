@@ -1,4 +1,4 @@
-"""The whole fit: features once, a head for each fold to test by, and one on everything to keep."""
+"""`ovood fit`: encodes the frames once, cross-validates by fold, and trains on all of them."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -54,7 +54,7 @@ class Fitter:
         return gather(self._plain, self.guide, examples, variations, self._progress)
 
     def learn(self, samples: Sequence[ViewSample], without: Collection[str] = ()) -> LearnedPrompt:
-        """A prompt with no offset yet. `without` keeps kinds of things out of its vocabulary."""
+        """Trains a prompt, with no offset yet. `without` keeps kinds of things out of its words."""
         detector, groups = self._detector, shipped_words(without)
         embeddings = [detector.encode_prompts(words).cpu() for words in groups]
         heads = train(samples, embeddings, read_learned(SHIPPED).heads.p)
@@ -71,7 +71,7 @@ class Fitter:
     def encode_frames(
         self, examples: Sequence[Example], learned: LearnedPrompt
     ) -> list[EncodedFrame]:
-        """This prompt's road estimate places the zoom."""
+        """Encodes the frames for evaluation. This prompt's road estimate places the zoom."""
         pipeline = self.pipeline(learned)
         return [
             EncodedFrame.of(example, pipeline) for example in self._progress(examples, "testing")
@@ -88,7 +88,11 @@ class Fitter:
         quiet: Sequence[Example],
         false_alarms_per_frame: float,
     ) -> LearnedPrompt:
-        """The threshold is chosen on `quiet`, or without any on the left-out folds."""
+        """Trains the final prompt, and measures it by cross-validation.
+
+        Its threshold is calibrated on the ordinary frames `quiet`, or if there are none, on the
+        left-out folds.
+        """
         final, rate = self.learn(cache.samples), false_alarms_per_frame
         calibration = self.encode_frames(quiet, final)
         if fitted := [p.example for p in calibration if p.fingerprint in cache.fingerprints]:

@@ -18,11 +18,11 @@ from ovood_ros.heads.road import ROAD_CELLS, RoadHead, RoadMaps
 
 ROAD_RIDGE = 0.03
 ROAD_GAIN = 5
-"""From the regression's -1..1 to logits."""
+"""Scales the regression's output, from -1 to 1, to logits."""
 STEPS, BATCH, LEARNING_RATE = 600, 2048, 0.03
 EMBEDDING_DECAY, FEATURE_DECAY = 1e-5, 1e-4
 REAL_WEIGHT = 3
-"""Of a real frame's boxes in the loss, against 1 for those of an augmented view."""
+"""The weight of a real frame's boxes in the loss, against 1 for those of an augmented view."""
 HARD_NEGATIVES = 45
 """Boxes of each view that are trained on, besides those on an object and a few random ones."""
 ORDINARY_PATCHES = 1000
@@ -43,7 +43,8 @@ def fit_road(head: RoadHead, samples: Sequence[ViewSample]) -> None:
     moments, products, count = torch.zeros(width, width), torch.zeros(width, ROAD_CELLS**2), 0
     for sample in samples:
         if sample.road is not None:
-            x = pad(sample.patches.hidden.float(), (0, 1), value=10)  # A large 1 escapes the ridge.
+            # The bias's constant input is large, so that the ridge hardly shrinks the bias.
+            x = pad(sample.patches.hidden.float(), (0, 1), value=10)
             y = pixel_unshuffle(torch.from_numpy(sample.road)[None], ROAD_CELLS).flatten(1).T
             moments.addmm_(x.T, x)
             products.addmm_(x.T, 2 * y - 1)
@@ -56,7 +57,7 @@ def fit_road(head: RoadHead, samples: Sequence[ViewSample]) -> None:
 
 
 def _select(heads: LearnedHeads, sample: ViewSample) -> tuple[_Rows, Tensor, Tensor]:
-    """A view's boxes to train on; its ordinary patches; and the best word's logit for those."""
+    """Returns a view's boxes to train on, its ordinary patches, and their best word's logit."""
     patches = sample.patches
     batch = PatchBatch.of([patches])._replace(embeddings=patches.embeddings[None].float())
     road = heads.road(hidden_states([patches]).float())

@@ -33,7 +33,7 @@ from ovood_ros.pipeline import Pipeline
 
 SIZES_WH = ((768, 448), (512, 288), (512, 288), (768, 384), (768, 576), (512, 384), (448, 768))
 MIN_VARIED = 120
-"""Varied views of each origin, so that a small one counts too."""
+"""The least number of augmented views of each origin, so that a small one counts too."""
 PITCHED_SHARE = 0.4
 """At least this share of the pictures is also cropped as by a camera that looks down."""
 BLIND_PER_KIND = 160
@@ -115,7 +115,7 @@ class Sampler:
 
 
 def gather(folders: Sequence[Path]) -> list[Sample]:
-    """The demo's drive stands for simulators."""
+    """Samples the folders, the synthetic drive (for simulators) and views with no road."""
     sampler = Sampler(cast(EmbeddingDetector, Pipeline().detector), np.random.default_rng(0))
     samples = [sample for folder in folders for sample in sampler.streets(folder.name, folder)]
     with tempfile.TemporaryDirectory() as drive:

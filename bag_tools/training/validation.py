@@ -54,7 +54,7 @@ Evaluated = Sequence[tuple[EncodedFrame, Result]]
 
 
 def _by_offset(result: Result) -> Detections:
-    """Each box scored by the highest offset at which it would be published, through a sigmoid."""
+    """Rescores each box as the sigmoid of the highest offset at which it would be published."""
     found = result.candidates[result.candidates.scores > 0]
     raw = found.raw_scores.astype(np.float64)
     needed = np.clip(THRESHOLD * raw / found.scores, 0, 1 - 1e-12)
@@ -64,7 +64,7 @@ def _by_offset(result: Result) -> Detections:
 
 
 def offset_for(evaluated: Evaluated, false_alarms_per_frame: float) -> float:
-    """The offset that puts this rate at `THRESHOLD`, from results at offset 0."""
+    """Returns the offset that gives this rate at `THRESHOLD`, from results at offset 0."""
     curve = rank(
         [p.truth for p, _ in evaluated], [_by_offset(result) for _, result in evaluated]
     ).tradeoff
@@ -75,7 +75,7 @@ def offset_for(evaluated: Evaluated, false_alarms_per_frame: float) -> float:
 
 
 def false_alarms_left_out(evaluated: Evaluated, false_alarms_per_frame: float) -> dict[str, float]:
-    """For each place, the rate that it gets from an offset chosen on the others; then in all."""
+    """Returns each place's false-alarm rate at an offset chosen on the others, and the total."""
     places = sorted({frame.example.place for frame, _ in evaluated})
     if len(places) < 2:
         return {}
@@ -102,7 +102,7 @@ def _road_iou(evaluated: Evaluated) -> float:
 
 
 def figures(evaluated: Evaluated, threshold: float = THRESHOLD) -> dict[str, float]:
-    """A figure that these frames cannot give is left out."""
+    """Returns AP, recall and false alarms. A figure that these frames cannot give is left out."""
     ranking = rank(
         [frame.truth for frame, _ in evaluated], [result.ranked for _, result in evaluated]
     )

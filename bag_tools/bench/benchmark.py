@@ -24,7 +24,7 @@ Row = dict[str, Any]
 """One case's part of `bench.json`."""
 
 
-class Contest:
+class Benchmark:
     def __init__(self, case: Case, started_s: float) -> None:
         """`started_s` is the Unix time at which this process was started."""
         self.case = case
@@ -44,7 +44,7 @@ class Contest:
             self.jobs["stock_float16"] = partial(self._run_stock, half=True)
 
     def job_of(self, pipeline: Pipeline) -> Callable[[], None]:
-        """A call takes the next frame of each camera from host memory to its result."""
+        """Returns a job that takes the next frame of each camera from host memory to its result."""
         streams = [pipeline.stream() for _ in range(self.case.cameras)]
         stamps_ns = itertools.count(PERIOD_NS, PERIOD_NS)
 
