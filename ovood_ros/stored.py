@@ -16,7 +16,10 @@ def _to_text(array: NDArray[Any]) -> str:
 
 
 def _from_text(text: str) -> Any:
-    return np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False)
+    try:
+        return np.lib.format.read_array(io.BytesIO(base64.b64decode(text)), allow_pickle=False)
+    except Exception as error:  # A damaged header can raise almost anything.
+        raise ValueError("the stored array is damaged") from error
 
 
 _SCHEMA = core_schema.no_info_after_validator_function(

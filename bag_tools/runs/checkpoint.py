@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from bag_tools.files import atomic
 from ovood_ros.stream import StreamState
@@ -16,8 +16,8 @@ class Checkpoint(BaseModel):
 
     layout: Literal[3] = 3
     """Raise it when the meaning of the state changes. An older checkpoint is then not loaded."""
-    frames: int = 0
-    size_bytes: int = 0
+    frames: NonNegativeInt = 0
+    size_bytes: NonNegativeInt = 0
     """Of the records of those frames."""
     state: StreamState | None = None
 
@@ -30,5 +30,5 @@ class Checkpoint(BaseModel):
         """One that is missing, damaged or of another release is the start of its source."""
         try:
             return cls.model_validate_json(path.read_bytes())
-        except (FileNotFoundError, ValueError, EOFError):
+        except (FileNotFoundError, ValueError):
             return cls()

@@ -35,7 +35,7 @@ class Part:
     def checkpoint(self) -> Checkpoint:
         saved = Checkpoint.load(self.path.with_suffix(".state"))
         whole = self.path.exists() and self.path.stat().st_size >= saved.size_bytes
-        return saved if whole else Checkpoint()
+        return saved if whole and saved.frames <= len(self.source.chosen) else Checkpoint()
 
     @property
     def done(self) -> bool:

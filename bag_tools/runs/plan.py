@@ -68,8 +68,11 @@ class Plan:
         with atomic(folder / MANIFEST) as path:
             path.write_text(json.dumps(manifest, indent=1), "utf-8")
 
-    def check_unchanged(self, folder: Path) -> Model:
-        """Refuses to resume another run than this one. Returns the model that it began with."""
+    def check_unchanged(self, folder: Path) -> Model | None:
+        """Refuses to resume another run than this one. Returns the model that it began with.
+
+        A run of format version 1 is tied to no model, because all of its sources start again.
+        """
         earlier, now = read_manifest(folder), self._manifest()
         facts = read_yaml(folder / CONFIG)["facts"]
         sources = [{s["name"]: s for s in manifest["sources"]} for manifest in (earlier, now)]
@@ -79,12 +82,13 @@ class Plan:
             or _changed_input(earlier["config_files"], now["config_files"])
             or _changed_input(*sources)
         )
-        if not changed and not _learned_facts(self.config).items() <= facts.items():
+        tied = earlier["version"] > 1
+        if tied and not changed and not _learned_facts(self.config).items() <= facts.items():
             changed = "a learned prompt changed"
         if not changed and list(sources[0]) != list(sources[1]):
             changed = "the sources are in another order"
         refuse_if(changed, folder)
-        return Model(facts, earlier["seen_frames"])
+        return Model(facts, earlier["seen_frames"]) if tied else None
 
     def _manifest(self) -> dict[str, Any]:
         manifest = {

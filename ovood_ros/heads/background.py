@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ovood_ros.heads.image import CropSimilarity
 from ovood_ros.heads.patches import PatchBatch
-from ovood_ros.parameters import Parameters
+from ovood_ros.parameters import Parameters, Positive
 
 
 class BackgroundParameters(Parameters):
@@ -16,10 +16,10 @@ class BackgroundParameters(Parameters):
     """A background word halves the score when it is within this of the box's own word."""
     min_logit: float
     """It must also reach this."""
-    sharpness: float
+    sharpness: Positive
     crop_bars: tuple[float, float]
     """Cosines for a crop's two embeddings, which only the same kind of thing reaches."""
-    crop_logits_per_cosine: float
+    crop_logits_per_cosine: Positive
 
 
 class Background(NamedTuple):

@@ -6,13 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from ovood_ros.heads.patches import PatchBatch
-from ovood_ros.parameters import Parameters
+from ovood_ros.parameters import Parameters, Positive, Ramp
 
 MIN_SIZE = 1e-3
 """In patches. It only keeps divisions and logarithms finite."""
-
-Ramp = tuple[float, float]
-"""The inputs at which an output is 0 and 1. It is linear between them and constant beyond."""
 
 
 class BoxShapeParameters(Parameters):
@@ -22,7 +19,7 @@ class BoxShapeParameters(Parameters):
     """The logarithm of the area in patches."""
     post_aspect: Ramp
     """Height over width."""
-    lying_aspect: float
+    lying_aspect: Positive
     """A person whose box has more width over height than this is lying down."""
 
 

@@ -19,7 +19,7 @@ from ovood_ros.heads.box_shape import MIN_SIZE, BoxShape
 from ovood_ros.heads.patches import PatchBatch
 from ovood_ros.heads.road_context import RoadContext
 from ovood_ros.heads.vocabulary import GROUPS, VocabularyMatch
-from ovood_ros.parameters import Parameters
+from ovood_ros.parameters import Parameters, Positive, Share
 
 FEATURES = len(GROUPS) + 13
 HIDDEN_UNITS = 16
@@ -47,20 +47,20 @@ class RuleParameters(Parameters):
     min_thing_logit: float
     """The rule's logit is 0 where the best thing reaches this, and leads by `min_lead`."""
     min_lead: float
-    sharpness: float
-    network_weight: float
+    sharpness: Positive
+    network_weight: Share
     """The share of the network's logit, where that is negative, that the rule takes over."""
     flat_penalty: float
 
 
 class HazardParameters(Parameters):
-    neighbour_iou: float
+    neighbour_iou: Share
     """One feature compares a box's best word with that of the boxes that overlap it by this."""
     prior: PriorParameters
     rule: RuleParameters
     tightness_exponent: float
     """The probability of a hazard is multiplied by that of a tight box, to this power."""
-    sharpness: float
+    sharpness: Positive
     """The factor on the final logit."""
     vote_tightness_exponent: float
     """The same power in a box's weight in box voting."""

@@ -8,39 +8,41 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from ovood_ros.frames import STEP_PX
 from ovood_ros.heads.hazard import BoxFeatures, Hazard
 from ovood_ros.heads.patches import PatchBatch
-from ovood_ros.parameters import Parameters
+from ovood_ros.parameters import Parameters, Positive, Range, Rank, Share
 
 
 class CropParameters(Parameters):
     """How a crop is shown to the detector, to get its embeddings."""
 
-    near_px: int
+    near_px: int = Field(ge=STEP_PX, le=1024, multiple_of=STEP_PX)
     """The crop's long side in a close-up."""
-    far_px: int
+    far_px: int = Field(ge=4, le=160)
     """Its long side when it is pasted on a sketch of a road."""
-    far_fade: float
+    far_fade: Share
     """The share of each side over which it fades out there. With hard edges it is a signboard."""
-    min_overlap_share: float
+    min_overlap_share: Share
     """A box stands for the crop only if it has this share of the best IoU that any box has."""
 
 
 class ImageParameters(Parameters):
-    logits_per_cosine: float
-    bar_rank: int
+    logits_per_cosine: Positive
+    bar_rank: Rank
     """A crop's bar is its cosine with the stored ordinary patch of this rank, from the top."""
-    bar_range: tuple[float, float]
+    bar_range: Range
     """The lower end keeps an unusual crop from firing on noise. The upper end lets a crop of a car
     fire at all."""
     max_ordinary_logit: float
     """Where an ordinary word fits better than this, the bar rises by the difference."""
     hazard_weight: float
     """The bar also rises by this share of the learned prompt's log odds against the box."""
-    sharpness: float
+    sharpness: Positive
 
 
 class ImageMatch(NamedTuple):

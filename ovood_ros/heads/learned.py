@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import torch
-from pydantic import Field
+from pydantic import Field, field_validator
 from torch import Tensor, nn
 
 from ovood_ros.heads.background import BackgroundParameters
@@ -42,6 +42,13 @@ class ScoreParameters(Parameters):
     names: NameParameters
     voting: VotingParameters
     suppression: SuppressionParameters
+
+    @field_validator("road_smoothing_cells")
+    @classmethod
+    def _has_a_middle_cell(cls, side: int) -> int:
+        if side % 2 == 0:
+            raise ValueError("it must be odd")
+        return side
 
 
 class LearnedHeads(nn.Module):

@@ -3,17 +3,18 @@
 from typing import NamedTuple
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from ovood_ros.heads.hazard import BoxFeatures
-from ovood_ros.parameters import Parameters
+from ovood_ros.parameters import Parameters, Positive
 
 
 class NameParameters(Parameters):
-    min_share: float
+    min_share: float = Field(ge=0.5, le=1)
     """The probability that a name needs, with all under it. Over a half, so one branch has it."""
-    sharpness: float
+    sharpness: Positive
     unknown_logit: float
     """A box that no name fits better than about this is unknown."""
     rival_lead: float

@@ -9,7 +9,7 @@ from torch.nn.functional import avg_pool2d, grid_sample, normalize
 from ovood_ros.heads.box_shape import BoxShape
 from ovood_ros.heads.patches import PatchBatch
 from ovood_ros.heads.road import ROAD_CELLS, RoadMaps
-from ovood_ros.parameters import Parameters
+from ovood_ros.parameters import Parameters, Share
 
 
 class RoadContextParameters(Parameters):
@@ -18,7 +18,7 @@ class RoadContextParameters(Parameters):
     step_patches: float
     far_steps: float
     """How many steps below the box `far_below` is sampled."""
-    min_road_share: float
+    min_road_share: Share
     """A view with less road than this counts as all road. Otherwise every box in it would be
     scored down for having no road around it, and the view would look clear."""
     below_weight: float

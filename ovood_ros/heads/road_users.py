@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ovood_ros.heads.hazard import BoxFeatures
 from ovood_ros.heads.vocabulary import VocabularyMatch
-from ovood_ros.parameters import Parameters
+from ovood_ros.parameters import Parameters, Positive, Share
 
 
 class RoadUserParameters(Parameters):
@@ -16,24 +16,24 @@ class RoadUserParameters(Parameters):
     min_lead: float
     """Over the best word for a thing or for scenery."""
     flat_penalty: float
-    sharpness: float
+    sharpness: Positive
     vote_exponent: float
     """A box's vote weight is its odds to this power."""
 
 
 class RoadUserPartParameters(Parameters):
-    max_unclear_share: float
+    max_unclear_share: Share
     """What a road user can take from a box that is not clearly a thing. It is under a half, so
     that a sure hazard stays one inside a road user's box."""
     clear_thing_logit: float
     """At this logit of its best thing, a box loses half of that."""
-    max_part_share: float
+    max_part_share: Share
     """What a road user can take from a box that looks like a part of one, such as a wheel."""
     part_margin: float
     """A box loses half of that when the best part is within this of the best thing."""
     min_thing_logit: float
     """In that comparison, the best thing counts as at least this."""
-    sharpness: float
+    sharpness: Positive
 
 
 class RoadUsers(NamedTuple):

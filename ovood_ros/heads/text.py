@@ -12,13 +12,13 @@ from torch.nn.functional import pad
 
 from ovood_ros.heads.hazard import BoxFeatures, Hazard
 from ovood_ros.heads.patches import PatchBatch
-from ovood_ros.parameters import Parameters
+from ovood_ros.parameters import Parameters, Positive, Range, Rank
 
 
 class TextParameters(Parameters):
-    bar_rank: int
+    bar_rank: Rank
     """A word's bar is its logit on the stored ordinary patch of this rank, counted from the top."""
-    bar_range: tuple[float, float]
+    bar_range: Range
     """The lower end keeps a rare word from firing on noise. The upper end lets a word that many
     ordinary patches resemble, such as "car", fire at all."""
     ordinary_margin: float
@@ -26,7 +26,7 @@ class TextParameters(Parameters):
     flat_penalty: float
     best_word_margin: float
     """A prompt within this of the box's best word takes over the learned prompt's score."""
-    sharpness: float
+    sharpness: Positive
     asked_for_lead: float
     """A prompt that leads all things and parts by this has asked for what it finds, so a road user
     does not lower its score: whoever asks for "person" gets people as hazards."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
@@ -93,6 +94,10 @@ def read_learned(name: str) -> LearnedPrompt:
                 f"{path} has format version {version}; this release reads up to {VERSION}"
             )
         return _built(*migrate(tensors, metadata))
+    except ValidationError as error:
+        first = error.errors()[0]
+        key, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
+        raise ConfigError(f"{path} has a bad parameter {key}: {cause}") from None
     except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
         reason = " ".join(str(error).split())
         raise ConfigError(f"{path} is no learned prompt of 'ovood fit' ({reason:.120})") from None

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ovood_ros.detections import Pixels
-from ovood_ros.health.lines import cell_means
+from ovood_ros.health.lines import CELLS, cell_means
 from ovood_ros.stored import StoredArray
 
 HISTORY = 32
@@ -108,6 +108,15 @@ class FreezeDetector:
     last_lag: int = 0
     noisy_frames: int = 0
     frozen: bool = False
+
+    def __post_init__(self) -> None:
+        # The history may come from a file, and each new frame is compared with all of it.
+        for past in self.history:
+            shape = self.history[0].rows.shape
+            wanted = [("uint8", shape), ("uint8", (*shape[:1], CELLS)), ("int8", shape)]
+            found = [(own.dtype.name, own.shape) for own in (past.rows, past.cells, past.signs)]
+            if len(shape) != 2 or found != wanted:
+                raise ValueError("the stored frames are damaged")
 
     def update(self, rows: Pixels, elapsed_s: float | None) -> bool:
         """Whether the feed is frozen. Without stamps, two frames in a row decide."""

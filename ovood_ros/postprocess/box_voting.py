@@ -4,19 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from ovood_ros.detections import Floats
 from ovood_ros.geometry.boxes import areas, intersections, iou
 from ovood_ros.geometry.nms import nms
-from ovood_ros.parameters import Parameters
+from ovood_ros.parameters import Parameters, Range, Share
 
 
 class VotingParameters(Parameters):
-    vote_iou: float
+    vote_iou: float = Field(ge=0, lt=1)
     """A box votes on the edges of a kept box that it overlaps by more than this."""
-    nested_share: float
+    nested_share: Share
     """Two boxes are nested if they share more than this of the smaller one."""
-    nested_area_ratios: tuple[float, float]
+    nested_area_ratios: Range
     """The worse of two nested boxes shows the same object if its area, over that of the better
     one, lies between these."""
 

@@ -7,7 +7,7 @@ import numpy as np
 from ovood_ros.config.postprocess import FallenConfig
 from ovood_ros.detections import Detections, Floats
 from ovood_ros.geometry.boxes import inside, intersections
-from ovood_ros.parameters import Parameters
+from ovood_ros.parameters import Parameters, Share
 
 PEOPLE = frozenset({"person", "pedestrian", "child", "man", "woman"})
 RIDERS = PEOPLE | {"cyclist", "motorcyclist", "rider"}
@@ -15,11 +15,11 @@ CYCLES = frozenset({"bicycle", "bike", "motorcycle", "motorbike", "scooter"})
 
 
 class SuppressionParameters(Parameters):
-    published_score: float
+    published_score: Share
     """A road user is published from this score."""
-    min_score: float
+    min_score: Share
     """From this score, it lowers the scores of the hazards inside its box."""
-    inside_share: float
+    inside_share: Share
     """A hazard is inside if more than this share of its box is."""
     in_front_share: float
     """It stands in front of the road user, and keeps its score, if it reaches lower in the picture

@@ -4,7 +4,7 @@ import torch
 import torchvision.ops
 
 from ovood_ros.compiled import compiled
-from ovood_ros.geometry.boxes import iou
+from ovood_ros.geometry.boxes import areas, inside, intersection_and_union, iou
 from ovood_ros.geometry.nms import best_overlaps, nms
 
 
@@ -33,3 +33,25 @@ def test_best_overlaps_are_those_of_the_full_table():
 
 def test_without_a_writable_cache_loops_are_still_compiled():
     assert compiled(eval("lambda x: x + 1"))(1) == 2  # numba has no folder for code without a file.
+
+
+def test_numpy_torch_and_compiled_overlaps_equal_those_of_torchvision():
+    a, b = boxes(200, 0), boxes(70, 1)
+    first, second = torch.from_numpy(a), torch.from_numpy(b)
+    expected = torchvision.ops.box_iou(first, second).nan_to_num().numpy()
+    assert 0.01 < np.mean(expected > 0) < 0.99
+    shared, union = intersection_and_union(first.T[..., None], second.T, torch)
+    in_loops = np.column_stack([best_overlaps(a, box[None])[1] for box in b])
+    for found in (iou(a, b), (shared / union).nan_to_num(), in_loops):
+        np.testing.assert_allclose(found, expected, atol=1e-6)
+    assert areas(a).tolist() == torchvision.ops.box_area(first).tolist()
+
+
+def test_inside_is_the_share_of_the_first_box_and_0_for_an_empty_one():
+    own = np.float32([[0, 0, 10, 10], [5, 0, 45, 10], [7, 7, 7, 7]])
+    assert inside(own, own).tolist() == [[1, 0.5, 0], [0.125, 1, 0], [0, 0, 0]]
+
+
+def test_tables_of_no_boxes_keep_their_shape():
+    none, some = boxes(0, 0), boxes(3, 0)
+    assert (iou(none, some).shape, inside(some, none).shape) == ((0, 3), (3, 0))

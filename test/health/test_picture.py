@@ -90,7 +90,9 @@ def test_no_frame_of_a_real_video_is_distrusted(data, name):
 
 @pytest.mark.parametrize("pattern", STILLS)
 def test_real_frames_are_trusted_in_poor_light_but_not_behind_a_smear(data, pattern):
-    for path in sorted(data.glob(pattern))[:24:8]:
+    paths = sorted(data.glob(pattern))[:24:8]
+    assert paths
+    for path in paths:
         rgb = read_image(path)
         assert faults_of(noisy(rgb * np.float32(0.3), 2)) == ()
         smear = rgb.shape[1] // 40 | 1

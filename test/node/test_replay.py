@@ -29,7 +29,8 @@ def assert_same(live, offline, tolerance=0.0):
     ):
         assert ours.labels.tolist() == theirs.labels.tolist()
         assert ours.names.tolist() == theirs.names.tolist()
-        for name in {field.name for field in fields(ours)} - {"labels", "names"}:
+        np.testing.assert_equal(ours.masks.tolist(), theirs.masks.tolist())
+        for name in {field.name for field in fields(ours)} - {"labels", "names", "masks"}:
             np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=tolerance)
     assert (live.road is None) == (offline.road is None)
     if live.road:
@@ -67,22 +68,20 @@ def test_a_sequence_gives_the_offline_results_with_calibration_masks_and_bad_fra
 
 
 @pytest.mark.weights
-def test_stills_on_real_weights_through_the_installed_node_equal_offline(default_pipeline, request):
+def test_stills_on_real_weights_through_the_installed_node_equal_offline(default_pipeline, data):
     from ament_index_python import get_package_prefix
 
-    from ovood_ros.detectors.check import probe_picture
     from ovood_ros.wire.images import decode_bytes
 
-    folder = Path(os.environ.get("OVOOD_TEST_DATA", request.config.rootpath / "../shared/data"))
-    files = sorted(folder.glob("dataset_ObstacleTrack/images/*"))[:2]
-    pictures = [read_image(file) for file in files] or [probe_picture((1920, 1080))] * 2
+    folder = data / "dataset_ObstacleTrack/images"
+    pictures = [read_image(folder / f"validation_{number}.webp") for number in (1, 10)]
     installed = Path(get_package_prefix("ovood_ros"), "lib/ovood_ros/detector_node")
     with live_node(default_pipeline.config, True, command=[str(installed)]) as node:
         assert node.facts["weights_revision"] == default_pipeline.facts["weights_revision"]
-        for data in map(encode_jpeg, pictures):
-            live, _ = node.process(compressed(data, stamp=0))
+        for jpeg in map(encode_jpeg, pictures):
+            live, _ = node.process(compressed(jpeg, stamp=0))
             assert len(live.candidates) > 0
-            assert_same(live, default_pipeline(decode_bytes(data)), tolerance=1e-3)
+            assert_same(live, default_pipeline(decode_bytes(jpeg)), tolerance=1e-3)
 
 
 def test_a_node_that_cannot_start_is_one_line(tmp_path):

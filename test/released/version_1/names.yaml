@@ -1,0 +1,2 @@
+animal: [dog, cow]
+cargo: [box]

@@ -1,0 +1,4 @@
+version: 1
+preset: default
+prompts: [dog, sky]
+weights: [0.6]
