@@ -24,3 +24,7 @@ int64[] track_ids
 # N x 3 and N x 9, in the camera's optical frame; NaN where unknown.
 float32[] positions_m
 float32[] covariances_m2
+# N x 2: the rows and columns of the mask that spans each box; 0, 0 where a box has none.
+uint32[] mask_shapes
+# The masks one after another, each row by row; 1 on the object.
+uint8[] mask_cells

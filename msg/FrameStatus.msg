@@ -5,9 +5,11 @@ std_msgs/Header header
 
 # Whether the frame can show that the road is clear: true if there is no fault.
 bool trusted
-# undecodable, black, blank, noise, test_pattern, torn, frozen, smeared, no_road, non_finite,
-# inference_failed
+# undecodable, black, blank, noise, test_pattern, torn, frozen, smeared, obscured, no_road,
+# non_finite, inference_failed
 string[] faults
+# With the fault obscured, the part of the road that is hidden, such as "far left"; else empty.
+string hidden_part
 # road_lost (no box was filtered by the road; it comes with no_road), odd_stamp,
 # no_calibration (there are no positions), no_mask (the road mask is missing or unusable)
 string[] notices
@@ -33,3 +35,6 @@ Candidates road_users
 float32[] road
 uint32 road_columns
 float64 road_confidence
+# The probability of an anomaly, row by row over the whole frame; empty where there is no map.
+float32[] anomaly_map
+uint32 anomaly_map_columns

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ovood_ros.detections import NO_TRACK, Detections, Pixels, shown_name
 from ovood_ros.frames import Fault, Result, Road
+from ovood_ros.geometry.box_masks import place_mask
 
 Colour = tuple[int, int, int]
 HAZARD: Colour = (235, 40, 40)
@@ -16,6 +17,7 @@ ROAD_USER: Colour = (40, 120, 235)
 TRUTH: Colour = (30, 190, 80)
 ROAD_TINT: Colour = (0, 22, 30)
 FAULT: Colour = (200, 110, 0)
+MASK_OPACITY = 0.45
 MAX_CAPTION = 48
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
@@ -47,6 +49,9 @@ def annotate(
     if road is not None:
         on_road = cv2.resize((road.probability * 255).astype(np.uint8), size_wh) > 127
         cv2.add(canvas, np.array([*ROAD_TINT, 0.0]), canvas, on_road.view(np.uint8))
+    for mask, box in zip(hazards.masks, hazards.boxes_xyxy, strict=True):
+        if mask is not None:
+            _draw_mask(canvas, mask, box * scale)
     for box in np.reshape(() if truth_xyxy is None else truth_xyxy, (-1, 4)):
         draw_box(canvas, box * scale, TRUTH)
     for found, colour in ((road_users or Detections.empty(), ROAD_USER), (hazards, HAZARD)):
@@ -65,6 +70,12 @@ def draw_box(canvas: Pixels, box_xyxy: ArrayLike, colour: Colour, text: str = ""
     cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, line)
     if text:
         _draw_text(canvas, text, (x1, y1), colour)
+
+
+def _draw_mask(canvas: Pixels, mask: NDArray[np.bool_], box_xyxy: ArrayLike) -> None:
+    where, inside = place_mask(mask, box_xyxy, (canvas.shape[1], canvas.shape[0]))
+    pixels = canvas[where]
+    pixels[inside] = (1 - MASK_OPACITY) * pixels[inside] + MASK_OPACITY * np.array(HAZARD)
 
 
 def _caption(found: Detections, row: int) -> str:

@@ -11,7 +11,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from ovood_ros.config.node import NodeConfig
-from ovood_ros.detections import Detections
+from ovood_ros.detections import Detections, Floats
 from ovood_ros.drawing import annotate_result
 from ovood_ros.frames import FAILURES, Fault, Frame, Notice, Result
 from ovood_ros.geometry.ground import footprint_points
@@ -32,7 +32,9 @@ TOPICS: dict[str, tuple[str, Any]] = {
     "markers": ("visualization_msgs/msg/MarkerArray", 1),
     "debug_image": ("sensor_msgs/msg/Image", 1),
     "road_mask": ("sensor_msgs/msg/Image", 1),
+    "anomaly_map": ("sensor_msgs/msg/Image", 1),
 }
+PICTURES = ("debug_image", "road_mask", "anomaly_map")
 
 
 class Outputs:
@@ -88,6 +90,8 @@ class Outputs:
         self._camera.latencies_ms.add(1e3 * latency_s)
         for fault in Fault:
             text = f"{fault.value}: {error or fault.meaning}"
+            if fault is Fault.OBSCURED and result.hidden_part:
+                text += f" ({result.hidden_part})"
             conditions.set(fault.value, ERROR, text if fault in result.faults else "")
         for notice in Notice:
             text = problems.get(notice, notice.meaning)
@@ -107,7 +111,7 @@ class Outputs:
         if self._wanted("markers"):
             lifetime_s = 2 * self._config.deadline_s
             self._send("markers", marker_array(header, result, calibration, size_wh, lifetime_s))
-        if self._wanted("debug_image") or self._wanted("road_mask"):
+        if any(map(self._wanted, PICTURES)):
             if self._drawing and not self._drawing.done():
                 return
             if self._drawing and (error := self._drawing.exception()):
@@ -120,5 +124,13 @@ class Outputs:
             self._send("debug_image", messages.image_message(ROS_TYPES, header, picture))
         if self._wanted("road_mask"):
             road = result.road.probability if result.road else np.zeros((1, 1))
-            mask = cv2.resize(np.round(255 * road).astype(np.uint8), frame.size_wh)
-            self._send("road_mask", messages.image_message(ROS_TYPES, header, mask))
+            self._send("road_mask", probability_image(header, road, frame.size_wh))
+        # A black picture would say that nothing is anomalous, so without a map none is sent.
+        if self._wanted("anomaly_map") and result.anomaly_map is not None:
+            self._send("anomaly_map", probability_image(header, result.anomaly_map, frame.size_wh))
+
+
+def probability_image(header: Any, probability: Floats, size_wh: tuple[int, int]) -> Any:
+    """A `mono8` image of the frame's size, in which 255 stands for probability 1."""
+    grey = cv2.resize(np.round(255 * probability).astype(np.uint8), size_wh)
+    return messages.image_message(ROS_TYPES, header, grey)
