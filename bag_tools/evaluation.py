@@ -1,6 +1,6 @@
 """Scores a run, or another program's detections, and writes the report."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from bag_tools.bags.reader import is_bag
@@ -10,6 +10,7 @@ from bag_tools.report.timeline import Timeline
 from bag_tools.runs.events import Event, find_events
 from bag_tools.runs.exports import coco_results
 from bag_tools.runs.folder import DETECTIONS, Run
+from bag_tools.runs.maps import MapFolder
 from bag_tools.runs.record import FrameRecord
 from bag_tools.runs.verdicts import read_verdicts
 from bag_tools.scoring import foreign
@@ -17,6 +18,8 @@ from bag_tools.scoring.metrics import measure
 from bag_tools.scoring.pairing import Pairing, open_truth
 from bag_tools.scoring.protocol import DEFAULT, Protocol
 from bag_tools.scoring.scores import Scores
+from bag_tools.sources.finding import find_sources, is_video
+from bag_tools.sources.labelled import recordings_beside, with_frames
 from ovood_ros.errors import InputError
 
 __all__ = ["is_foreign", "open_truth", "score_foreign", "score_records", "score_run"]
@@ -26,12 +29,19 @@ PUBLISHED_ONLY = "A bag holds no boxes under the threshold, which cuts AP and AR
 
 
 def score_records(
-    name: str, records: Iterable[FrameRecord], truth: Dataset, protocol: Protocol
+    name: str,
+    records: Iterable[FrameRecord],
+    truth: Dataset,
+    protocol: Protocol,
+    maps: MapFolder | None = None,
+    sources: Sequence[str] = (),
 ) -> Scores:
-    pairing = Pairing(truth, protocol)
+    pairing = Pairing(truth, protocol, sources)
     for record in records:
         pairing.add(record)
-    return Scores(name, measure(truth, pairing.frames(), protocol), unlabelled=pairing.unlabelled)
+    return Scores(
+        name, measure(truth, pairing.frames(), protocol, maps), unlabelled=pairing.unlabelled
+    )
 
 
 def score_run(path: Path, truth: Dataset | None, protocol: Protocol = DEFAULT) -> Scores:
@@ -48,7 +58,9 @@ def score_run(path: Path, truth: Dataset | None, protocol: Protocol = DEFAULT) -
     if truth is None:
         scores, events = Scores(path.resolve().name), find_events(records())
     else:
-        scores = score_records(path.resolve().name, records(), truth, protocol)
+        maps = MapFolder.of_run(path, len(run.sources))
+        names = [source.name for source in run.sources]
+        scores = score_records(path.resolve().name, records(), truth, protocol, maps, names)
         _rank_labelled_frames(run, scores)
     scores.verdicts = verdicts
     write_report(path / f"report{scores.store(path)}.html", scores, run, timeline, events)
@@ -80,6 +92,9 @@ def score_foreign(
     if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists already; nothing was overwritten")
     bag = is_bag(path)
+    in_shares = any(labels.in_shares for sample in truth.samples[:1] if (labels := sample.truth()))
+    if in_shares and (videos := list(filter(is_video, recordings_beside(truth)))):
+        truth = with_frames(truth, find_sources(videos))  # It gives the frames' size.
     records = (
         foreign.recorded_arrays(path, truth, topic) if bag else foreign.coco_results(path, truth)
     )

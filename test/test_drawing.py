@@ -19,6 +19,13 @@ def test_each_kind_is_outlined_in_its_colour_on_a_copy():
     assert (drawn[60:100, 20:60] == rgb[60:100, 20:60]).all()
 
 
+def test_a_mask_is_tinted_and_shrinks_with_the_picture():
+    rgb, left_half = np.full((360, 640, 3), 100, np.uint8), np.array([[True, False]])
+    found = Detections.of([(200, 200, 280, 280)], [0.9], ["tyre"], masks=[left_half])
+    inside = annotate(rgb, found, max_width_px=320)[100:140, 100:140]
+    assert (inside[:, :20, 0] > 150).all() and (inside[:, 20:] == 100).all()
+
+
 def test_boxes_shrink_with_the_picture():
     drawn = annotate(scene(size_wh=(1280, 720)), one((400, 400, 600, 600)), max_width_px=320)
     assert drawn.shape == (180, 320, 3)

@@ -26,6 +26,7 @@ Rate = Annotated[
     float | None, _option("--rate", "HZ", "Take only the frames that so slow a node would see.")
 ]
 Clips = Annotated[bool, typer.Option("--clips", help="Cut a short bag around each event.")]
+Maps = Annotated[bool, typer.Option("--maps", help="Also write each anomaly map as a PNG.")]
 Margin = Annotated[
     float, _option("--clip-margin", "SECONDS", "Before and after an event.", min=0, max=3600)
 ]
@@ -48,6 +49,7 @@ def command(
     end: End = None,
     rate_hz: Rate = None,
     video: Video = False,
+    maps: Maps = False,
     clips: Clips = False,
     clip_margin_s: Margin = 3.0,
     resume: Resume = False,
@@ -59,6 +61,7 @@ def command(
     from bag_tools.runs.clips import write_clips
     from bag_tools.runs.folder import CLIPS
     from bag_tools.runs.making import check_free, in_this_process, make_run
+    from bag_tools.runs.maps import wants_maps
     from bag_tools.runs.plan import Plan
     from bag_tools.runs.summary import counted
     from bag_tools.sources import Selection, find_sources
@@ -71,7 +74,8 @@ def command(
     if scheduler and workers > 1:
         raise InputError("give --workers or --scheduler, not both")
     check_free(out, resume)
-    plan = Plan(resolved, find_sources(sources, selection, resolved), selection)
+    maps = wants_maps(maps, resolved)
+    plan = Plan(resolved, find_sources(sources, selection, resolved), selection, maps)
     if scheduler or workers > 1:
         from bag_tools.runs.cluster import on_dask
 

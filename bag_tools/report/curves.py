@@ -1,15 +1,13 @@
 """The charts and small tables of a labelled run."""
 
 from collections import Counter
-from itertools import pairwise
 
 import numpy as np
 
 from bag_tools.report.charts import Axis, Chart, unit_axis
-from bag_tools.scoring.metrics import POOLED, Metrics
+from bag_tools.scoring.metrics import POOLED, Figures, Metrics
 from bag_tools.scoring.ranking import RECALLS, Ranking
-
-SIDES_PX = (16, 32, 64, 128)
+from bag_tools.scoring.sizes import BANDS
 
 Bar = tuple[str, float, str]
 """A name, a length from 0 to 1, and the figure in words."""
@@ -38,15 +36,10 @@ def curves(metrics: Metrics) -> list[Chart]:
     return charts
 
 
-def recall_by_size(ranking: Ranking) -> list[Bar]:
-    """Returns the recall by object size, which is the square root of the area."""
-    bands = np.digitize(np.sqrt(ranking.areas), SIDES_PX)
-    between = (f"{low} to {high} px" for low, high in pairwise(SIDES_PX))
-    bars = []
-    for band, name in enumerate([f"under {SIDES_PX[0]} px", *between, f"from {SIDES_PX[-1]} px"]):
-        if len(found := ranking.outcome.found[(bands == band) & ~ranking.crowd]):
-            bars.append((name, float(found.mean()), f"{found.sum()} of {len(found)}"))
-    return bars
+def recall_by_size(figures: Figures) -> list[Bar]:
+    """Returns a bar for each band of sizes that holds an object."""
+    rows = ((b.words, figures[f"recall_{b.key}"], figures[f"objects_{b.key}"]) for b in BANDS)
+    return [(words, recall, f"{round(recall * n)} of {n}") for words, recall, n in rows if n]
 
 
 def misses_by_step(ranking: Ranking) -> list[Bar]:

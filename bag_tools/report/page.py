@@ -76,12 +76,15 @@ def _labelled(metrics: Metrics) -> dict[str, Any]:
         "false_alarms_per_frame": ("False alarms a frame", f"{pooled['FP']} in all"),
         "recall_at_rate": ("Recall", f"{rate}, threshold {cell(pooled, 'threshold_at_rate')}"),
     }
+    if pooled.get("pixel_AP") is not None:
+        remarks["pixel_AP"] = ("Pixel AP", f"FPR95 {cell(pooled, 'FPR95')}")
+        remarks["mean_F1"] = ("Component F1", "mean over sIoU 0.25 to 0.75")
     return {
         "protocol": metrics.protocol.label,
         "tiles": [(name, cell(pooled, key) + mark, text) for key, (name, text) in remarks.items()],
         "curves": curves(metrics),
         "bars": {
-            "Recall by size": recall_by_size(ranking),
+            "Recall by size": recall_by_size(pooled),
             "Misses by step": misses_by_step(ranking),
         },
         "galleries": [

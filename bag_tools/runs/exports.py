@@ -16,6 +16,7 @@ from bag_tools.files import atomic
 from bag_tools.runs.events import find_events, write_events
 from bag_tools.runs.folder import DETECTIONS, EVENTS, HAZARDS, SourceInfo
 from bag_tools.runs.record import FrameRecord, exact
+from bag_tools.runs.rle import segmentation
 from bag_tools.runs.summary import Tally
 from ovood_ros.detections import NO_TRACK, Fate
 from ovood_ros.node.launching import NODE_NAME
@@ -44,7 +45,7 @@ def write_exports(
 
         events = find_events(passing())
     write_events(folder / EVENTS, events)
-    tally.write(folder, len(events))
+    tally.write(folder, len(events), sources)
 
 
 @contextmanager
@@ -67,8 +68,10 @@ def coco_results(
                 exact(found.scores),
                 found.fates,
                 found.track_ids.tolist(),
+                found.masks,
+                corners,
             )
-            for box, score, fate, track in zip(*columns, strict=True):
+            for box, score, fate, track, mask, box_xyxy in zip(*columns, strict=True):
                 entry = {
                     "image_id": image_id,
                     "category_id": 1,
@@ -76,6 +79,7 @@ def coco_results(
                     "score": score,
                     "published": bool(fate == Fate.PUBLISHED),
                     "track_id": None if track == NO_TRACK else track,
+                    **segmentation(mask, box_xyxy, record.size_wh),
                 }
                 file.write((b",\n" if file.tell() > 1 else b"\n") + to_json(entry))
 

@@ -11,7 +11,8 @@ from typing import Protocol
 from bag_tools.files import SCRATCH_PREFIX, atomic
 from bag_tools.runs.engines import Engine, NodeEngine, PipelineEngine
 from bag_tools.runs.exports import write_exports
-from bag_tools.runs.folder import FRAMES, PARTS, Run
+from bag_tools.runs.folder import CONFIG, FRAMES, PARTS, Run
+from bag_tools.runs.maps import MapFolder
 from bag_tools.runs.part import Part
 from bag_tools.runs.plan import Model, Plan, describe, refuse_if
 from bag_tools.runs.progress import Meter, progress_bar
@@ -58,10 +59,20 @@ def check_free(folder: Path, resume: bool) -> bool:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return False
     is_run = (folder / MANIFEST).is_file()
-    if not (resume and is_run):
-        hint = "add --resume to finish it, or " if is_run and not (folder / FRAMES).exists() else ""
+    resumable = is_run or _failed_to_begin(folder)
+    if not (resume and resumable):
+        unfinished = resumable and not (folder / FRAMES).exists()
+        hint = "add --resume to finish it, or " if unfinished else ""
         raise InputError(f"{folder} exists already; {hint}choose another --out")
-    return True
+    return is_run
+
+
+def _failed_to_begin(folder: Path) -> bool:
+    """Whether the folder holds only what a run writes before its manifest."""
+    return (folder / PARTS).is_dir() and all(
+        path.name in (PARTS, CONFIG) or path.name.startswith(SCRATCH_PREFIX)
+        for path in folder.iterdir()
+    )
 
 
 def make_run(
@@ -70,25 +81,27 @@ def make_run(
     resume: bool = False,
     open_executor: Callable[[Plan], AbstractContextManager[Executor]] = in_this_process,
 ) -> Run:
-    earlier = plan.check_unchanged(folder) if check_free(folder, resume) else None
+    begun = check_free(folder, resume)
+    earlier = plan.check_unchanged(folder) if begun else None
     if not (folder / FRAMES).exists():
         _check_readable(plan.sources)
         with open_executor(plan) as executor:
             if earlier:
                 refuse_if(executor.model.difference(earlier), folder)
-            else:
-                _begin(plan, folder, executor.model)
-            with _locked(folder):
-                try:
+            (folder / PARTS).mkdir(parents=True, exist_ok=True)
+            try:
+                with _locked(folder):
+                    if not begun:
+                        _begin(plan, folder, executor.model)
+                    elif not earlier:  # It starts again, so it records the model that runs now.
+                        plan.write(folder, executor.model)
                     _complete(plan, folder, executor)
-                except KeyboardInterrupt:
-                    print(f"{folder} is unfinished; go on with --resume", file=sys.stderr)
-                    raise
-                except OSError as error:
-                    cause = error.strerror or error
-                    raise InputError(
-                        f"{folder} is unfinished: {cause}; go on with --resume"
-                    ) from None
+            except KeyboardInterrupt:
+                print(f"{folder} is unfinished; go on with --resume", file=sys.stderr)
+                raise
+            except OSError as error:
+                cause = error.strerror or error
+                raise InputError(f"{folder} is unfinished: {cause}; go on with --resume") from None
     for leftover in (folder / PARTS, *folder.glob(f"{SCRATCH_PREFIX}*")):
         shutil.rmtree(leftover, ignore_errors=True)
     return Run(folder)
@@ -103,14 +116,13 @@ def _check_readable(sources: Sequence[Source]) -> None:
 
 
 def _begin(plan: Plan, folder: Path, model: Model) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / PARTS).mkdir()  # Of two runs that start in one folder, the second fails here.
+    if (folder / MANIFEST).exists():
+        raise InputError(f"another run has begun in {folder} meanwhile; choose another --out")
     plan.write(folder, model)
 
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    (folder / PARTS).mkdir(exist_ok=True)
     with (folder / PARTS / "lock").open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -121,7 +133,8 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _complete(plan: Plan, folder: Path, executor: Executor) -> None:
     sources = [source for source in plan.sources if len(source.chosen)]
-    parts = [Part(s, folder.absolute() / PARTS / f"{n}.jsonl") for n, s in enumerate(sources)]
+    maps = MapFolder.of_run(folder, len(plan.sources))
+    parts = [Part(s, folder.absolute() / PARTS / f"{n}.jsonl", maps) for n, s in enumerate(sources)]
     with progress_bar("Detecting") as bar:
         total = sum(len(source.chosen) for source in sources)
         meter = Meter(bar, folder, total, sum(part.checkpoint().frames for part in parts))

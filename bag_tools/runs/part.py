@@ -12,6 +12,8 @@ from pathlib import Path
 from bag_tools.fingerprint import SeenFrames, fingerprint
 from bag_tools.runs.checkpoint import Checkpoint
 from bag_tools.runs.engines import Engine
+from bag_tools.runs.maps import MapFolder
+from bag_tools.runs.progress import FOLDER_PER_RECORD_BYTE
 from bag_tools.runs.record import FrameRecord
 from bag_tools.sources import Source, decoded
 from bag_tools.sources.source import Integers, printable
@@ -31,6 +33,7 @@ class Part:
     source: Source
     path: Path
     """Of its records."""
+    maps: MapFolder | None = None
 
     def checkpoint(self) -> Checkpoint:
         saved = Checkpoint.load(self.path.with_suffix(".state"))
@@ -57,10 +60,12 @@ class Part:
                 failures = failures + 1 if Fault.INFERENCE_FAILED in record.result.faults else 0
                 if failures == MAX_FAILURES_IN_A_ROW:
                     raise ModelError(f"the model failed {failures} times in a row: {record.error}")
+                map_bytes = self.maps.write(record) if self.maps else 0
                 written = file.write(record.to_line())
                 frames, size_bytes = frames + 1, size_bytes + written
                 if advance:
-                    advance(1, written)
+                    # The estimate of disk space multiplies these bytes, but a map is stored once.
+                    advance(1, written + map_bytes // FOLDER_PER_RECORD_BYTE)
                 # Frames that a failing model has lost get another try on resuming.
                 if frames == len(self.source.chosen) or (
                     time.monotonic() >= due_s and not failures

@@ -16,6 +16,7 @@ import yaml
 import ovood_ros
 from bag_tools.files import atomic
 from bag_tools.runs.folder import CONFIG, SourceInfo, read_manifest
+from bag_tools.runs.maps import MAPS
 from bag_tools.runs.record import VERSION
 from bag_tools.sources import Selection, Source
 from bag_tools.sources.finding import MANIFEST
@@ -51,6 +52,8 @@ class Plan:
     config: Config
     sources: Sequence[Source]
     selection: Selection
+    maps: bool = False
+    """Write the anomaly maps. A run that began with them goes on writing them when resumed."""
 
     def write(self, folder: Path, model: Model) -> None:
         """The lists that grow with the input go into the manifest, so the config stays small."""
@@ -67,6 +70,8 @@ class Plan:
         manifest = {**self._manifest(), "seen_frames": model.seen_frames}
         with atomic(folder / MANIFEST) as path:
             path.write_text(json.dumps(manifest, indent=1), "utf-8")
+        if self.maps:
+            (folder / MAPS).mkdir(exist_ok=True)
 
     def check_unchanged(self, folder: Path) -> Model | None:
         """Refuses to resume another run than this one. Returns the model that it began with.
@@ -87,6 +92,8 @@ class Plan:
             changed = "a learned prompt changed"
         if not changed and list(sources[0]) != list(sources[1]):
             changed = "the sources are in another order"
+        if not changed and self.maps and not (folder / MAPS).is_dir():
+            changed = "it began without --maps"
         refuse_if(changed, folder)
         return Model(facts, earlier["seen_frames"]) if tied else None
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import from_json, to_json
 
+from bag_tools.runs import rle
 from ovood_ros.detections import NO_TRACK, Detections, Fate, Floats
 from ovood_ros.errors import InputError
 from ovood_ros.frames import FAILURES, Fault, Notice, Result
@@ -40,7 +41,7 @@ class FrameRecord:
     error: str = ""
     """Why the frame could not be decoded or processed."""
     result: Result = field(default_factory=Result)
-    """The pipeline's result, without its road mask."""
+    """The pipeline's result. Its road mask and anomaly map are not stored in the line."""
     tracked: bool = False
     """The frame went through the tracker, so a hazard with no id is not confirmed yet. Version 1
     does not say, and gave every published hazard of such a frame an id."""
@@ -67,6 +68,7 @@ class FrameRecord:
             "tracked": self.tracked,
             "status": self.status,
             "faults": result.faults,
+            **({"hidden_part": result.hidden_part} if result.hidden_part else {}),
             "notices": result.notices,
             "timings_ms": {stage: round(ms, 3) for stage, ms in result.timings_ms.items()},
             "candidates": _columns(result.candidates),
@@ -84,6 +86,7 @@ class FrameRecord:
             faults=tuple(map(Fault, line["faults"])),
             notices=tuple(map(Notice, line["notices"])),
             timings_ms=line["timings_ms"],
+            hidden_part=line.get("hidden_part", ""),
         )
         width, height = line["size_wh"]
         plain = {key: line[key] for key in _PLAIN}
@@ -126,7 +129,7 @@ def exact(values: Floats) -> Any:
 
 
 def _columns(detections: Detections) -> dict[str, Any]:
-    """Converts to JSON columns. Empty ones are left out, as are unpublished names and positions."""
+    """Converts to JSON columns. Names, masks and positions are kept only for published rows."""
     if not len(detections):
         return {}
     columns = {
@@ -142,6 +145,9 @@ def _columns(detections: Detections) -> dict[str, Any]:
     published = detections.fates == Fate.PUBLISHED
     if any(names := detections.names[published].tolist()):
         columns["names"] = names
+    masks = [None if mask is None else rle.encode(mask) for mask in detections.masks[published]]
+    if any(masks):
+        columns["masks"] = masks
     placed = np.isfinite(detections.positions_m).all(axis=1) & published
     if placed.any():
         columns["placed"] = np.flatnonzero(placed).tolist()
@@ -157,6 +163,10 @@ def _detections(columns: dict[str, Any]) -> Detections:
     found.fates[:] = [_FATES[name] for name in columns["fates"]]
     if "names" in columns:
         found.names[found.fates == Fate.PUBLISHED] = columns["names"]
+    if "masks" in columns:
+        rows = np.flatnonzero(found.fates == Fate.PUBLISHED)
+        for row, mask in zip(rows, columns["masks"], strict=True):
+            found.masks[row] = None if mask is None else rle.decode(mask)
     if "track_ids" in columns:
         found.track_ids[:] = columns["track_ids"]
     if "placed" in columns:

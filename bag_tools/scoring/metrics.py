@@ -14,10 +14,13 @@ import numpy as np
 
 from bag_tools.datasets import Dataset, Kind, Sample, Truth
 from bag_tools.datasets.classes import class_of
+from bag_tools.runs.maps import MapFolder
 from bag_tools.scoring.frame import Judged, judge
 from bag_tools.scoring.open_set import OpenFrame, match_open, open_set_figures
 from bag_tools.scoring.protocol import Protocol
 from bag_tools.scoring.ranking import COCO, LARGE, MAX_BOXES, MEDIUM, SMALL, Ranking, ratio
+from bag_tools.scoring.run_maps import map_figures
+from bag_tools.scoring.sizes import size_figures
 from ovood_ros.detections import Floats
 from ovood_ros.errors import InputError, suggest
 
@@ -57,7 +60,9 @@ class Metrics:
         return digest.hexdigest()[:12]
 
 
-def measure(dataset: Dataset, frames: Sequence[Judged], protocol: Protocol) -> Metrics:
+def measure(
+    dataset: Dataset, frames: Sequence[Judged], protocol: Protocol, maps: MapFolder | None = None
+) -> Metrics:
     classes = {class_of(name) for frame in frames for name in frame.truth.classes}
     if protocol.known and classes.isdisjoint(map(class_of, protocol.known)):
         raise InputError(
@@ -81,6 +86,11 @@ def measure(dataset: Dataset, frames: Sequence[Judged], protocol: Protocol) -> M
         if len(rows) < len(frames):
             ranking, own = Ranking([frames[r] for r in rows]), [opened[r] for r in rows if opened]
             groups[name] = group_figures(ranking, protocol, seed, own)
+    if maps:
+        parts = {name: rows for name, rows in members.items() if len(rows) < len(frames)}
+        with_whole = {POOLED: range(len(frames)), **parts}
+        for name, pixels in map_figures(maps, dataset, frames, with_whole, protocol).items():
+            groups[name].figures.update(pixels)
     figures = {name: group.figures for name, group in groups.items()}
     if len(subsets) > 1:
         figures[MEAN] = mean_of([groups[name] for name in subsets])
@@ -126,6 +136,7 @@ def figures_of(ranking: Ranking, protocol: Protocol) -> Figures:
         "FP": false,
         "FN": missed,
         "recall": ratio(true, true + missed),
+        **size_figures(ranking),
         "precision": ratio(true, true + false),
         "false_alarms_per_frame": ratio(
             ranking.trusted[ranking.box_frame[outcome.false_alarms]].sum(), trusted
@@ -159,7 +170,7 @@ def mean_of(groups: Sequence[Group]) -> Figures:
     mean: Figures = {}
     for key in groups[0].figures:
         values = [group.figures[key] for group in groups if group.figures[key] is not None]
-        if not values or key == "threshold_at_rate":
+        if not values or key in ("threshold_at_rate", "pixel_threshold"):
             mean[key] = None
         else:
             mean[key] = sum(values) if isinstance(values[0], int) else sum(values) / len(values)

@@ -11,6 +11,7 @@ from typing import Any
 from bag_tools.datasets.lost_and_found import FRAME, IMAGES
 from bag_tools.files import atomic
 from bag_tools.runs.record import FrameRecord
+from bag_tools.runs.rle import segmentation
 from bag_tools.scoring.ranking import MAX_BOXES
 from ovood_ros.errors import InputError
 
@@ -62,8 +63,9 @@ def _results(name: str, part: Part, records: Iterable[FrameRecord]) -> dict[str,
         ranked = record.result.ranked.best_first()[:MAX_BOXES]
         frames[record.name] = [
             {"bbox": [round(v, 2) for v in (x1, y1, x2 - x1, y2 - y1)], "score": score}
-            for (x1, y1, x2, y2), score in zip(
-                ranked.boxes_xyxy.tolist(), ranked.scores.tolist(), strict=True
+            | segmentation(mask, (x1, y1, x2, y2), record.size_wh)
+            for (x1, y1, x2, y2), score, mask in zip(
+                ranked.boxes_xyxy.tolist(), ranked.scores.tolist(), ranked.masks, strict=True
             )
         ]
     if len(frames) != part.frames:

@@ -14,18 +14,24 @@ from rich.text import Text
 
 from bag_tools.scoring.metrics import MEAN, POOLED, UNSEEN, Figures
 from bag_tools.scoring.protocol import Protocol
+from bag_tools.scoring.sizes import BANDS
 
 SEEN_MARK = "*"
 IN_PERCENT = ("mAP_b", "AR_n", "WI")
+BY_SIZE = tuple(f"recall_{band.key}" for band in BANDS)
 COLUMNS = {
     "Average precision": ("AP", "interval", "AP50", "AP75", "APS", "APM", "APL", "AR10"),
     "At loose overlaps, and at the threshold": (
         *("AP10", "AP10_75", "AP20_75", "TP", "FP", "FN"),
         *("false_alarms_per_frame", "recall_at_rate"),
     ),
+    "Recall by size": BY_SIZE,
+    "Anomaly map": ("pixel_AP", "FPR95", "sIoU", "PPV", "mean_F1", "pixel_threshold"),
     "Open set": ("mAP_b", "AR_n", "WI", "AOSE"),
 }
 HEADINGS = {"interval": "95% interval", "false_alarms_per_frame": "FP/frame"}
+HEADINGS |= {"pixel_AP": "pixel AP", "mean_F1": "mean F1", "pixel_threshold": "cut at"}
+HEADINGS |= {f"recall_{band.key}": band.words for band in BANDS}
 
 
 @dataclass(frozen=True)
@@ -83,8 +89,16 @@ def cell(figures: Mapping[str, Any], key: str, signed: bool = False) -> str:
     value, sign = figures.get(key), "+" if signed else ""
     if value is None:
         return "-"
+    if key == "FPR95":  # A good map has so few false positives that three digits would show 0.
+        return f"{value:{sign}.5f}"
     digits = 0 if isinstance(value, int) else 2 if key in IN_PERCENT else 3
     return f"{value:{sign}.{digits}f}"
+
+
+def _cell_with_count(figures: Figures, key: str) -> str:
+    """A recall by size says how many objects it was taken over, as a band may have very few."""
+    count = figures.get(key.replace("recall_", "objects_")) if key in BY_SIZE else 0
+    return f"{cell(figures, key)} of {count}" if count else cell(figures, key)
 
 
 def heading(key: str, protocol: Protocol) -> str:
@@ -119,7 +133,10 @@ def figure_tables(groups: Mapping[str, Figures], protocol: Protocol) -> list[Tab
         Table(
             titled(title, protocol),
             ["subset", *(heading(key, protocol) for key in keys)],
-            [[n + seen_mark(groups[n]), *(cell(groups[n], key) for key in keys)] for n in names],
+            [
+                [n + seen_mark(groups[n]), *(_cell_with_count(groups[n], key) for key in keys)]
+                for n in names
+            ],
         )
         for title, keys in COLUMNS.items()
         if keys[0] in groups[POOLED]

@@ -60,7 +60,7 @@ def test_another_protocol_is_labelled_and_leaves_the_earlier_figures(ovood, run)
     ovood("score", run)
     assert [(run / name).read_bytes() for name in ("metrics.json", "report.html")] == before
     assert counts(metrics_of(run, "metrics-region-road.json")["all"]) == (2, 0, 2)
-    assert printed.count("[ground-truth region road]") == 2
+    assert printed.count("[ground-truth region road]") == 3
     assert "ground-truth region road" in (run / "report-region-road.html").read_text()
 
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from fakes import blob_config, scene
 from node.rig import header
@@ -12,20 +13,26 @@ pytestmark = pytest.mark.ros
 
 @pytest.mark.parametrize(
     ("topic", "made"),
-    [(None, []), ("markers", ["marker_array"]), ("debug_image", ["annotate_result"])],
+    [
+        (None, []),
+        ("markers", ["marker_array"]),
+        ("debug_image", ["annotate_result"]),
+        ("anomaly_map", ["probability_image"]),
+    ],
 )
 def test_only_what_somebody_subscribes_to_is_made(ros, monkeypatch, topic, made):
     from ovood_ros.node import outputs
     from ovood_ros.node.camera import Camera
 
     calls, config = [], blob_config({"mount.height_m": 1.5})
-    for name in "annotate_result", "marker_array", "footprint_points":
+    for name in "annotate_result", "marker_array", "footprint_points", "probability_image":
         monkeypatch.setattr(outputs, name, lambda *_, name=name, **__: calls.append(name))
     with Session() as session:
         node = session.node
         under_test = outputs.Outputs(node, Camera(node, config, "", lambda: None), config.node)
         if topic:
             node.create_subscription(ROS_TYPES[outputs.TOPICS[topic][0]], f"~/{topic}", print, 1)
-        under_test.show(header(), Frame(scene()), Result(), Calibration((320, 180), (1, 1), (0, 0)))
+        frame = Frame(scene(), calibration=Calibration((320, 180), (1, 1), (0, 0)))
+        under_test.show(header(), frame, Result(anomaly_map=np.zeros((9, 16))))
         under_test.close()
     assert calls == made

@@ -52,6 +52,18 @@ def test_a_full_status_holds_the_whole_result():
     assert repr(result_of(through_bytes(status))) == repr(result)
 
 
+@pytest.mark.parametrize("full", [True, False])
+def test_every_status_names_the_hidden_part_and_a_full_one_holds_the_map_and_the_masks(full):
+    masks = [np.tri(2, 3, dtype=bool), None, np.eye(4, 1, dtype=bool)]
+    found = Detections.of([(0, 0, 9, 9)] * 3, [0.5] * 3, ["a"] * 3, masks=masks)
+    anomaly_map = np.linspace(0, 1, 6, dtype=np.float32).reshape(2, 3)
+    result = Result(found, anomaly_map=anomaly_map, hidden_part="far left")
+    rest = {"error": "", "latency_ms": 3.0, "processed": 1, "dropped": 0, "failed": 0}
+    status = status_message(STORE.types, result, full, header=HEADER, **rest)
+    expected = result if full else Result(hidden_part="far left")
+    assert repr(result_of(through_bytes(status))) == repr(expected)
+
+
 def test_the_message_names_each_fate_by_its_number():
     constants, _ = STORE.fielddefs["ovood_ros/msg/Candidates"]
     assert {name: value for name, _, value in constants} == {fate.name: fate for fate in Fate}

@@ -1,7 +1,9 @@
 import json
 import zipfile
 
+import numpy as np
 import pytest
+from pycocotools import mask as coco
 from trees import small_track
 
 from bag_tools.runs.record import FrameRecord
@@ -41,6 +43,19 @@ def test_a_submission_has_three_files_and_a_box_for_each_of_the_2751_frames(tmp_
         "score": 0.5,
     }
     assert files["roadanomaly.json"][1]["score"] == 0 and padded["roadanomaly"] == 99
+
+
+def test_a_box_with_a_mask_is_submitted_with_it(tmp_path):
+    records = runs(NAMES)
+    found = Detections.of([(10, 20, 18, 28)], [0.5], ["a"], masks=[np.tri(8, dtype=bool)])
+    records["roadanomaly"][0] = FrameRecord(
+        "s", 0, "cow0000", size_wh=(64, 48), result=Result(found)
+    )
+    write_submission(tmp_path / "s.zip", records)
+    with zipfile.ZipFile(tmp_path / "s.zip") as archive:
+        mask = json.loads(archive.read("roadanomaly.json"))[0]["segmentation"]
+    assert (mask["size"], coco.area(mask)) == ([48, 64], 36)
+    assert coco.toBbox(mask).tolist() == [10, 20, 8, 8]
 
 
 @pytest.mark.parametrize(
