@@ -156,6 +156,20 @@ class Findings:
     """(N,) on the score of a candidate that may be a road user, or a part of one."""
     road_users: Detections
 
+    def take(self, rows: NDArray[np.intp]) -> Findings:
+        """With only these candidates."""
+        factors = self.background_factors[rows], self.road_user_factors[rows]
+        return Findings(self.candidates[rows], *factors, self.road_users)
+
+    def joined(self, other: Findings) -> Findings:
+        """With the candidates of `other` too."""
+        return Findings(
+            Detections.concatenate([self.candidates, other.candidates]),
+            np.concatenate([self.background_factors, other.background_factors]),
+            np.concatenate([self.road_user_factors, other.road_user_factors]),
+            self.road_users,
+        )
+
 
 class Objects(NamedTuple):
     """One frame's objects from the filter stage on."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,6 +37,10 @@ class Road:
     confidence: float = 1.0
     estimated: bool = False
     """It is the road head's estimate, which the filter relies on less than on a given road."""
+
+    def __post_init__(self) -> None:
+        # A caller's segmenter may give booleans or float16, which OpenCV does not take.
+        object.__setattr__(self, "probability", np.asarray(self.probability, np.float32))
 
 
 @dataclass(frozen=True)
@@ -142,6 +147,29 @@ _NOTICE_MEANINGS = {
     Notice.NO_CALIBRATION: "there are no positions, for want of a usable CameraInfo",
     Notice.NO_MASK: "the road mask is missing, stale, empty or cannot be decoded",
 }
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """The segmenter's maps. Each spans the whole frame, at a resolution of its own."""
+
+    anomaly: Floats
+    """Logits, blended from all views."""
+    whole_anomaly: Floats
+    """Logits from the view of the whole frame alone."""
+    road: Floats
+    """The probability of road, also where something covers it."""
+    hidden: Floats
+    """The probability that an obstacle would not show, at the resolution of `road`."""
+
+    @property
+    def finite(self) -> bool:
+        return bool(np.isfinite(self.anomaly.sum() + self.road.sum() + self.hidden.sum()))
+
+    @cached_property
+    def probability(self) -> Floats:
+        """Of an anomaly."""
+        return np.asarray(1 / (1 + np.exp(-self.anomaly.clip(-80))))
 
 
 @dataclass(frozen=True)

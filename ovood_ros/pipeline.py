@@ -1,6 +1,7 @@
 """Frame in, Result out. The node, the offline tool and Python programs all call this.
 
-    frame - encode - health - road - score - filter - track - locate - Result
+    frame -+- encode - health - road - score -+- fuse - filter - track - locate - Result
+           +- segment ------------------------+
 
 `Pipeline.process` is this diagram, with one call for each stage. See docs/architecture.md.
 """
@@ -24,7 +25,7 @@ from ovood_ros.detectors.check import probe_picture, start_checked
 from ovood_ros.detectors.protocol import Detector, EmbeddingDetector
 from ovood_ros.encoding import encode_frames
 from ovood_ros.errors import ConfigError
-from ovood_ros.frames import Fault, Frame, Result
+from ovood_ros.frames import Fault, Frame, Result, Road
 from ovood_ros.heads.weights import LearnedPrompt
 from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.road.finder import FrameRoad, RoadFinder
@@ -35,13 +36,15 @@ from ovood_ros.scorers.calibrated import CalibratedScorer
 from ovood_ros.scorers.embedding_cache import EmbeddingCache
 from ovood_ros.scorers.protocol import Scorer
 from ovood_ros.scorers.raw import RawScorer
+from ovood_ros.segmenter.segmenter import Segmenter
+from ovood_ros.segmenter.weights import read_segmenter
 from ovood_ros.stopwatch import Stopwatch
 from ovood_ros.stream import Masks, Stream
 from ovood_ros.views import FrameFeatures, plan_views
 
 USUAL_SIZE_WH = (1920, 1080)
-MODEL_KEYS = ("detector.", "device", "precision", "fast", "views.")
-"""Configs that agree on these can share a detector and its features."""
+MODEL_KEYS = ("detector.", "device", "precision", "fast", "views.", "segmenter.")
+"""Configs that agree on these can share the models and their features."""
 
 Pair = tuple[Stream, Frame]
 
@@ -55,11 +58,16 @@ class Pipeline:
         config.check_can_publish()
         self._masks = _masks(config)  # First, so that a bad mask file is refused at once.
         runtime = choose_runtime(config.device, config.precision, config.fast, config.detector.name)
+        weights = read_segmenter(config.segmenter.weights) if config.segmenter.enabled else None
         self.detector = detector or _load(config)
         views = [placed.view for placed in plan_views(probe_picture(USUAL_SIZE_WH), config.views)]
         texts = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "text"]
         self.fallback = start_checked(self.detector, runtime, views, min(texts, default="box"))
         """Why a slower device or path runs than was asked for; else empty."""
+        self.segmenter = None
+        if weights:
+            self.segmenter = Segmenter(config.segmenter, weights, self.detector.runtime)
+            self.fallback = "; ".join(filter(None, (self.fallback, self.segmenter.fallback)))
         self._embeddings = EmbeddingCache(cast(EmbeddingDetector, self.detector))
         self._configure(config)
 
@@ -72,19 +80,24 @@ class Pipeline:
     ) -> list[Result]:
         """One frame each from several streams, as a batch. `features` is what `encode` gave."""
         watch = Stopwatch()
-        features = self.encode(pairs) if features is None else features
+        features = features or encode_frames(
+            self.detector, self._find_roads, pairs, self.config.views
+        )
         watch.lap("encode")
         # A GPU is still encoding at this point, so the checks cost no time there.
         healths = [stages.check_health(stream, frame, self.config) for stream, frame in pairs]
         watch.lap("health")
-        settings = [stream.camera.road for stream, _ in pairs]
-        roads = self._find_roads(features, settings, [stages.supplied_road(*p) for p in pairs])
+        features = self._segment(pairs, features)
+        watch.lap("segment")
+        roads = self._roads(pairs, features)
         watch.lap("road")
         findings = self._score(features, roads, self.config.threshold)
         watch.lap("detect")
         results = [
-            self._finish(*pair, health, road, found, watch)
-            for pair, health, road, found in zip(pairs, healths, roads, findings, strict=True)
+            self._finish(*pair, own, health, road, found, watch)
+            for pair, own, health, road, found in zip(
+                pairs, features, healths, roads, findings, strict=True
+            )
         ]
         return [replace(result, timings_ms=watch.timings_ms()) for result in results]
 
@@ -92,26 +105,58 @@ class Pipeline:
         self,
         stream: Stream,
         frame: Frame,
+        features: FrameFeatures,
         health: stages.Health,
         frame_road: FrameRoad,
         findings: Findings | None,
         watch: Stopwatch,
     ) -> Result:
         """The stages that run on the host, for one frame of the batch."""
-        if findings is None:
+        maps = features.segmentation
+        if findings is None or (maps and not maps.finite):
             return Result(faults=(*health.faults, Fault.NON_FINITE), notices=health.notices)
         road, health = stages.settle_road(stream, frame_road, health)
+        health = stages.check_visibility(
+            stream, frame, features, self.segmenter, health, self.config
+        )
         watch.lap("road")
+        if self.segmenter:
+            findings = self.segmenter.fuse(findings, features, frame_road.given, self.config)
+            watch.lap("fuse")
         objects = stages.filter_objects(stream, frame, findings, road, health, self.config)
         watch.lap("filter")
         objects = stages.track(stream, frame, objects, health, self._prompts, self.config)
         objects = stages.locate(stream, frame, objects)
         watch.lap("track")
-        return Result(*objects, road, health.faults, health.notices)
+        return Result(
+            *objects,
+            road=road,
+            faults=health.faults,
+            notices=health.notices,
+            anomaly_map=maps.probability if maps else None,
+            hidden_part=health.hidden_part,
+        )
 
     def encode(self, pairs: Sequence[Pair]) -> list[FrameFeatures]:
-        """Runs the detector's image encoder on the views of each frame."""
-        return encode_frames(self.detector, self._find_roads, pairs, self.config.views)
+        """What does not depend on the prompts: the detector's features and the segmenter's maps."""
+        features = encode_frames(self.detector, self._find_roads, pairs, self.config.views)
+        return self._segment(pairs, features)
+
+    def score(self, pair: Pair, features: FrameFeatures) -> tuple[Findings | None, Road | None]:
+        """The detector's objects before fusion and filters, and the road. Training reads these."""
+        [road] = self._roads([pair], [features])
+        return self._score([features], [road], self.config.threshold)[0], road.on_host()[0]
+
+    def _segment(
+        self, pairs: Sequence[Pair], features: Sequence[FrameFeatures]
+    ) -> list[FrameFeatures]:
+        if not self.segmenter or all(frame.segmentation for frame in features):
+            return list(features)
+        return self.segmenter.segment(features, [stages.supplied_road(*pair) for pair in pairs])
+
+    def _roads(self, pairs: Sequence[Pair], features: Sequence[FrameFeatures]) -> list[FrameRoad]:
+        settings = [stream.camera.road for stream, _ in pairs]
+        return self._find_roads(features, settings, [stages.supplied_road(*pair) for pair in pairs])
 
     def stream(self, camera: str = "", still: bool = False) -> Stream:
         return Stream.start(self.config, camera, self._masks[camera], still)
@@ -170,8 +215,9 @@ class Pipeline:
 
     @property
     def seen_frames(self) -> dict[str, list[str]]:
-        """Fingerprints of the frames that the learned prompts have used, by use."""
+        """Fingerprints of the frames that the fitted models have used, by use."""
         uses = [item for prompt in self._learned for item in prompt.seen_frames.items()]
+        uses += self.segmenter.weights.seen_frames.items() if self.segmenter else ()
         return {use: [m for own, marks in uses if own == use for m in marks] for use, _ in uses}
 
     @property

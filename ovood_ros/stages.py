@@ -1,6 +1,6 @@
-"""The stages of `Pipeline` that need no model. Each takes one frame and its camera's stream."""
+"""The stages of `Pipeline` that run on the host. Each takes one frame and its camera's stream."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ovood_ros.config import Config
@@ -13,8 +13,9 @@ from ovood_ros.health.picture import featureless
 from ovood_ros.postprocess.filters import filter_findings, rule_out
 from ovood_ros.prompts.parsing import Prompt
 from ovood_ros.road.finder import FrameRoad
+from ovood_ros.segmenter.segmenter import Segmenter
 from ovood_ros.stream import Stream
-from ovood_ros.views import FAR_ROAD_XY
+from ovood_ros.views import FAR_ROAD_XY, FrameFeatures
 
 RESTART_S = 0.5
 """A stamp that goes back by more than this starts a new sequence; by less, it is only odd."""
@@ -26,6 +27,7 @@ class Health:
     notices: tuple[Notice, ...]
     elapsed_s: float | None
     """Since the camera's last frame; None where the stamps do not tell."""
+    hidden_part: str = ""
 
 
 def check_health(stream: Stream, frame: Frame, config: Config) -> Health:
@@ -60,8 +62,28 @@ def settle_road(stream: Stream, found: FrameRoad, health: Health) -> tuple[Road 
         stream.state.far_road_xy = far_xy or stream.state.far_road_xy or FAR_ROAD_XY
     if road is None and stream.camera.road.source != "none":
         faults, notices = (*health.faults, Fault.NO_ROAD), (*health.notices, Notice.ROAD_LOST)
-        health = Health(faults, notices, health.elapsed_s)
+        health = replace(health, faults=faults, notices=notices)
     return road, health
+
+
+def check_visibility(
+    stream: Stream,
+    frame: Frame,
+    features: FrameFeatures,
+    segmenter: Segmenter | None,
+    health: Health,
+    config: Config,
+) -> Health:
+    """A road that is partly hidden is a fault. A camera that has no road has nothing to hide."""
+    checked = config.health.enabled and stream.camera.road.source != "none"
+    if not (checked and segmenter and (maps := features.segmentation)):
+        return health
+    part = segmenter.hidden_part(maps, supplied_road(stream, frame), stream.masks.ignored)
+    return (
+        replace(health, faults=(*health.faults, Fault.OBSCURED), hidden_part=part)
+        if part
+        else health
+    )
 
 
 def filter_objects(

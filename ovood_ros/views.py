@@ -10,7 +10,7 @@ import numpy as np
 from ovood_ros.config.schema import ViewsConfig
 from ovood_ros.detections import Floats, Pixels
 from ovood_ros.detectors.protocol import Proposals
-from ovood_ros.frames import STEP_PX, View
+from ovood_ros.frames import STEP_PX, Segmentation, View
 from ovood_ros.geometry.warps import Warped, mirrored, turned
 
 FAR_ROAD_XY = (0.5, 0.42)
@@ -65,6 +65,8 @@ class FrameFeatures:
     views: Sequence[PlacedView]
     features: Sequence[Any]
     """For each view, as `Detector.encode_views` gives them."""
+    segmentation: Segmentation | None = None
+    """The segmenter's maps, where it runs."""
 
     @property
     def size_wh(self) -> tuple[int, int]:
@@ -72,23 +74,28 @@ class FrameFeatures:
         return width, height
 
 
-def whole_view(rgb: Pixels, side_px: int) -> View:
+def whole_view(rgb: Pixels, side_px: int, step_px: int = STEP_PX) -> View:
     if not side_px:
         return View.whole(rgb)
     height, width = rgb.shape[:2]
-    steps = side_px / STEP_PX / max(width, height)
+    steps = side_px / step_px / max(width, height)
     columns, rows = (max(1, int(side * steps + 0.5)) for side in (width, height))
-    return View.whole(rgb, (columns * STEP_PX, rows * STEP_PX))
+    return View.whole(rgb, (columns * step_px, rows * step_px))
 
 
-def zoom_view(rgb: Pixels, far_xy: tuple[float, float], share: float, config: ViewsConfig) -> View:
+def zoom_view(
+    rgb: Pixels,
+    far_xy: tuple[float, float],
+    share: float,
+    size_wh: tuple[int, int],
+    above_road: float,
+) -> View:
     """`far_xy` is in shares of the frame; the view slides to stay inside it."""
     height, width = rgb.shape[:2]
-    size_wh = config.zoom_width_px, config.zoom_height_px
     scale = min(share * max(width, height) / size_wh[0], width / size_wh[0], height / size_wh[1])
     view_w, view_h = (max(1, round(side * scale)) for side in size_wh)
     left = min(max(round(far_xy[0] * width - view_w / 2), 0), width - view_w)
-    top = min(max(round(far_xy[1] * height - config.zoom_above_road * view_h), 0), height - view_h)
+    top = min(max(round(far_xy[1] * height - above_road * view_h), 0), height - view_h)
     return View(rgb, (left, top, left + view_w, top + view_h), size_wh)
 
 
@@ -100,7 +107,8 @@ def plan_views(
 
     def views_of(picture: Pixels, far_x: float, warp: Warped | None) -> list[PlacedView]:
         shares = config.zoom_shares if config.zoom else []
-        zooms = [zoom_view(picture, (far_x, y), share, config) for share in shares]
+        shape = config.zoom_size_wh, config.zoom_above_road
+        zooms = [zoom_view(picture, (far_x, y), share, *shape) for share in shares]
         whole = whole_view(picture, config.side_px)
         return [PlacedView(view, warp, config.edge_margin) for view in (whole, *zooms)]
 

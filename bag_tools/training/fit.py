@@ -30,7 +30,13 @@ from ovood_ros.heads.weights import (
 from ovood_ros.pipeline import Pipeline
 
 MIN_FRAMES = 4
-_ANY_FIT = {"health.enabled": False, "cameras": [], "threshold": THRESHOLD, "combine": "max"}
+_ANY_FIT = {
+    "health.enabled": False,
+    "cameras": [],
+    "threshold": THRESHOLD,
+    "combine": "max",
+    "segmenter.enabled": False,
+}
 _UNFITTED = {"prompts": ["road"], "calibrate": False, "road.source": "none"}
 _FITTED = {"prompts": [f"learned:{SHIPPED}"], "calibrate": True, "road.source": "learned"}
 

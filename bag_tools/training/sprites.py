@@ -100,7 +100,7 @@ def solid(random: Generator) -> Floats:
         bend = random.uniform(1, 5)
         map_x, map_y = (SIDE * axis + bend * _noise(random, 7) for axis in (x, y))
         sprite = cv2.remap(sprite, map_x.astype("f4"), map_y.astype("f4"), cv2.INTER_NEAREST)
-    return _trimmed(sprite)
+    return trimmed(sprite)
 
 
 def contraption(random: Generator) -> Floats:
@@ -119,7 +119,7 @@ def contraption(random: Generator) -> Floats:
         source = shared if random.random() < 0.6 else solid(random)
         part = cv2.resize(source, (width, height), interpolation=cv2.INTER_NEAREST)
         np.copyto(sprite[y : y + height, x : x + width], part, where=part[..., 3:] > 0)
-    return _trimmed(sprite)
+    return trimmed(sprite)
 
 
 def post(random: Generator) -> Floats:
@@ -142,7 +142,7 @@ def post(random: Generator) -> Floats:
         for share in (1, 0.7, 0.3):
             face = (outline * share + (middle, radius)).astype(np.int32)
             cv2.fillConvexPoly(sprite, face, (*_colour(random, random.random() < 0.4), 1))
-    return _trimmed(sprite)
+    return trimmed(sprite)
 
 
 def mark(random: Generator) -> Floats:
@@ -186,7 +186,7 @@ def mark(random: Generator) -> Floats:
     slant = random.uniform(-1, 1) * (kind != "cover")
     shear = np.array([[1, slant, max(0, -slant) * SIDE], [0, 1, 0]])
     sprite = np.dstack([paint, shape * opacity])
-    return _trimmed(cv2.warpAffine(sprite, shear, (2 * SIDE, SIDE), flags=cv2.INTER_NEAREST))
+    return trimmed(cv2.warpAffine(sprite, shear, (2 * SIDE, SIDE), flags=cv2.INTER_NEAREST))
 
 
 def cut_out(rgb: Pixels, mask: Any, box_xyxy: Floats) -> Floats:
@@ -194,6 +194,6 @@ def cut_out(rgb: Pixels, mask: Any, box_xyxy: Floats) -> Floats:
     return np.dstack([rgb[y1:y2, x1:x2], mask[y1:y2, x1:x2]]).astype(np.float32)
 
 
-def _trimmed(sprite: Any) -> Floats:
+def trimmed(sprite: Any) -> Floats:
     x, y, width, height = cv2.boundingRect((sprite[..., 3] > 0).astype(np.uint8))
     return np.asarray(sprite[y : y + height, x : x + width], np.float32)

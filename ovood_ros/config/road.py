@@ -6,12 +6,13 @@ from pydantic import Field, model_validator
 
 from ovood_ros.config.section import Polygon, Section
 
-RoadSource = Literal["learned", "none", "polygon", "prompt", "mask"]
+RoadSource = Literal["learned", "segmenter", "none", "polygon", "prompt", "mask"]
 
 
 class RoadConfig(Section):
     source: RoadSource = "learned"
-    """`learned`: the learned prompt's estimate. `polygon`: `road.polygon`. `prompt`: the
+    """`learned`: the learned prompt's estimate. `segmenter`: the segmenter's, for any detector.
+    `polygon`: `road.polygon`. `prompt`: the
     detector's best box for `road.prompt`, as in the paper. `mask`: `road.mask_file`, or masks from
     `road.mask_topic`. `none`: no road filter, and a frame is trusted without a road in view."""
     polygon: Polygon = ""
@@ -56,6 +57,8 @@ class RoadConfig(Section):
             raise ValueError("source 'polygon' needs road.polygon")
         if self.source == "mask" and bool(self.mask_file) == bool(self.mask_topic):
             raise ValueError("source 'mask' needs either road.mask_file or road.mask_topic")
-        if self.source == "learned" and (self.polygon or self.mask_file or self.mask_topic):
+        if self.source in ("learned", "segmenter") and (
+            self.polygon or self.mask_file or self.mask_topic
+        ):
             raise ValueError("a polygon or mask is given; set road.source to 'polygon' or 'mask'")
         return self

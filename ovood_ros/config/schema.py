@@ -12,6 +12,7 @@ from ovood_ros.config.node import NodeConfig
 from ovood_ros.config.postprocess import FallenConfig, RawScoresConfig
 from ovood_ros.config.road import RoadConfig
 from ovood_ros.config.section import Section
+from ovood_ros.config.segmenter import SegmenterConfig
 from ovood_ros.config.vehicle import CameraConfig, HealthConfig, TrackingConfig
 from ovood_ros.errors import ConfigError, suggest
 from ovood_ros.prompts.parsing import MAX_PROMPT_CHARS, MAX_PROMPTS, parse_prompts
@@ -65,6 +66,10 @@ class ViewsConfig(Section):
     rotations_deg: list[float] = Field([], max_length=8)
     """Also look at the frame turned by each of these angles (test-time augmentation)."""
 
+    @property
+    def zoom_size_wh(self) -> tuple[int, int]:
+        return self.zoom_width_px, self.zoom_height_px
+
 
 class Config(CameraConfig):
     detector: DetectorConfig = DetectorConfig()
@@ -97,6 +102,7 @@ class Config(CameraConfig):
     nms_iou: float = Field(0.4, gt=0, le=1)
     """Boxes that overlap by more than this are one object."""
     views: ViewsConfig = ViewsConfig()
+    segmenter: SegmenterConfig = SegmenterConfig()
     fallen: FallenConfig = FallenConfig()
     raw_scores: RawScoresConfig = RawScoresConfig()
     tracking: TrackingConfig = TrackingConfig()
@@ -165,6 +171,12 @@ class Config(CameraConfig):
             )
         return self
 
+    @model_validator(mode="after")
+    def _segmenter_runs_for_its_road(self) -> Config:
+        if not self.segmenter.enabled and any(road.source == "segmenter" for road in self.roads):
+            raise ValueError("road.source 'segmenter' needs segmenter.enabled")
+        return self
+
     def check_can_publish(self) -> None:
         """Refuses a threshold that no score can pass, under which every road would look clear.
 
@@ -189,6 +201,14 @@ class Config(CameraConfig):
             "road.source 'learned'": any(road.source == "learned" for road in self.roads),
         }
         return next((name for name, used in features.items() if used), "")
+
+    @property
+    def fused_weight(self) -> float:
+        """The weight of `learned:default` if the segmenter's objects join its boxes; else 0."""
+        if not self.segmenter.enabled or self.combine == "mean":
+            return 0
+        prompts = parse_prompts(self.prompts)
+        return sum(p.weight for p in prompts if (p.kind, p.value) == ("learned", "default"))
 
     @property
     def own_names(self) -> bool:

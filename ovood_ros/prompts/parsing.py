@@ -37,7 +37,8 @@ def parse_prompt(entry: str) -> Prompt:
     prefix, colon, rest = value.partition(":")
     kind = prefix.strip().lower()
     if colon and kind in ("learned", "image"):
-        prompt = Prompt("learned" if kind == "learned" else "image", rest.strip(), weight)
+        name = "default" if (kind, rest.strip().lower()) == ("learned", "default") else rest.strip()
+        prompt = Prompt("learned" if kind == "learned" else "image", name, weight)
     else:
         prompt = Prompt("text", " ".join(value.split()), weight)
     if not prompt.value:

@@ -26,7 +26,7 @@ class FrameRoad:
 
     config: RoadConfig
     given: Road | None
-    """From a polygon, a mask or the road prompt."""
+    """From a polygon, a mask, the road prompt or the segmenter."""
     estimate: Tensor | None
     """Of the whole frame, if a learned prompt's file is in use."""
     maps: Sequence[RoadMaps]
@@ -61,6 +61,8 @@ class RoadFinder:
         roads = []
         for frame, config, given in zip(features, configs, supplied, strict=True):
             given = given or self._prompted(frame.features[0], config)
+            if not given and config.source == "segmenter" and frame.segmentation:
+                given = estimated_road(frame.segmentation.road, config)
             maps = [
                 _maps(view, next(estimates), given, frame.size_wh)
                 for view in (frame.views if self._heads else ())

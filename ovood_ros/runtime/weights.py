@@ -14,15 +14,20 @@ _FILES = ["*.json", "*.txt", "*.safetensors"]
 
 def weights_folder(config: DetectorConfig) -> Path:
     """The folder of a model in the layout of transformers."""
-    from huggingface_hub import snapshot_download
-
     entry = DETECTORS[config.name]
     name = config.weights or entry.weights
+    revision = config.revision or (entry.revision if name == entry.weights else "main")
+    return model_folder(name, revision, "detector.weights")
+
+
+def model_folder(name: str, revision: str, key: str) -> Path:
+    """`name` is a folder or a hub name, and `key` the setting that it comes from."""
+    from huggingface_hub import snapshot_download
+
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
     if name.startswith((".", "/", "~")) or name.count("/") != 1:
-        raise ModelError(f"detector.weights: '{name}' is neither a folder nor a hub name")
-    revision = config.revision or (entry.revision if name == entry.weights else "main")
+        raise ModelError(f"{key}: '{name}' is neither a folder nor a hub name")
     for offline in (True, False):
         try:
             folder = Path(
@@ -38,7 +43,7 @@ def weights_folder(config: DetectorConfig) -> Path:
             reason = "it holds no safetensors file"
     raise ModelError(
         f"cannot get the weights '{name}' ({reason}); run 'ovood fetch' while online, "
-        "or set detector.weights to a local folder"
+        f"or set {key} to a local folder"
     )
 
 

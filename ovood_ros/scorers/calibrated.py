@@ -56,6 +56,8 @@ class CalibratedScorer:
         """`learned` has the file of each learned prompt, or the shipped one if there is none."""
         self.heads, self._labels = build_heads(config, learned, embeddings)
         self._nms_iou, self._p = config.nms_iou, learned[0].heads.p
+        # The fusion must see every box of the learned prompt, so it does the last NMS itself.
+        self._fused = bool(config.fused_weight)
         run = partial(_run_heads, self.heads)
         self._run = CheckedGraph(run, graphed(run, embeddings.detector.runtime))
 
@@ -96,7 +98,7 @@ class CalibratedScorer:
         # The parts of a thing look like hazards to learned and image prompts, but not to words.
         parts = [self._one_per_object(own, 0, kind != "text") for kind, own in groups.items()]
         rows = np.concatenate(parts)
-        if len(parts) > 1:
+        if len(parts) > 1 and not self._fused:
             rows = rows[nms(rows["box"], rows["score"], self._nms_iou)]
         labels, names = (
             self._labels.prompts[rows["label"].astype(int)],

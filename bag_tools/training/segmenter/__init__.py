@@ -1,0 +1,1 @@
+"""Trains the segmenter on streets with pasted objects, and fits its fusion with the detector."""

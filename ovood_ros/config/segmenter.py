@@ -1,0 +1,27 @@
+"""The segmenter's weights and views."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ovood_ros.config.section import Section
+
+
+class SegmenterConfig(Section):
+    enabled: bool = False
+    """Run the segmenter beside the detector, for its anomaly map, its check of visibility and, with
+    `learned:default`, its objects. The presets `default` and `accurate` switch it on."""
+    weights: str = Field("default", min_length=1)
+    """Its decoder and fusion: `default`, or a file from `ovood train`."""
+    backbone: str = ""
+    """A local copy of DINOv2-small; empty for the pinned one from the hub. `random` makes random
+    weights, which are good for timing only."""
+    side_px: int = Field(448, ge=112, le=2044, multiple_of=14)
+    """It sees the whole frame with this long side."""
+    zoom_shares: list[Annotated[float, Field(ge=0.05, le=1)]] = Field([0.8, 0.4], max_length=8)
+    """It also sees a strip at the road's far end for each of these widths, which are shares of the
+    frame's long side."""
+    zoom_width_px: int = Field(784, ge=112, le=2044, multiple_of=14)
+    """A strip is resized to this width."""
+    zoom_height_px: int = Field(154, ge=56, le=2044, multiple_of=14)
+    """And to this height."""

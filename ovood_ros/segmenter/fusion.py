@@ -1,0 +1,108 @@
+"""Joins the segmenter's objects and the detector's boxes, to one calibrated score for each object.
+
+A small fitted network judges every candidate box of either. The best ones survive NMS, and their
+edges are a vote of all the candidates that show the same object.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit, log_expit, logit
+
+from ovood_ros.detections import UNKNOWN, Detections, Findings, Floats
+from ovood_ros.frames import Segmentation
+from ovood_ros.geometry.nms import nms
+from ovood_ros.parameters import Parameters
+from ovood_ros.postprocess.box_voting import VotingParameters, is_nested_duplicate, vote
+from ovood_ros.segmenter.candidates import CandidateParameters, Candidates, find_candidates
+from ovood_ros.segmenter.instances import mask_in
+
+LABEL = "learned:default"
+"""The fusion was fitted on the scores of this prompt, so it takes only this prompt's boxes."""
+
+
+class FusionParameters(Parameters):
+    candidates: CandidateParameters
+    tightness_exponent: float
+    """The probability of a hazard is multiplied by that of a tight box, to this power."""
+    vote_tightness_exponent: float
+    """The same power in a box's weight in NMS and box voting."""
+    voting: VotingParameters
+    offset: float
+    """Subtracted from the logit, so that a score of 0.5 gives the chosen rate of false alarms."""
+    mask_level: float
+    """An object's mask is where the anomaly map's logit is over this."""
+
+
+@dataclass(frozen=True)
+class FusionNetwork:
+    """One hidden layer. It is NumPy, since a frame has only about a hundred candidates."""
+
+    hidden_weight: Floats
+    hidden_bias: Floats
+    output_weight: Floats
+    output_bias: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        """(N, 2): the logits that a box is on a hazard, and that it fits it tightly."""
+        hidden = features @ self.hidden_weight + self.hidden_bias
+        return np.asarray((hidden * expit(hidden)) @ self.output_weight + self.output_bias)
+
+
+@dataclass(frozen=True)
+class Fusion:
+    network: FusionNetwork
+    p: FusionParameters
+
+    def __call__(
+        self,
+        findings: Findings,
+        segmentation: Segmentation,
+        road: Floats,
+        size_wh: tuple[int, int],
+        weight: float,
+        nms_iou: float,
+    ) -> Findings:
+        """Replaces the boxes of `LABEL`, a prompt of this `weight`. Those of other prompts stay."""
+        own = findings.candidates.labels == LABEL
+        found, others = findings.take(np.flatnonzero(own)), findings.take(np.flatnonzero(~own))
+        candidates = find_candidates(
+            _weighted(found, 1 / weight), segmentation, road, size_wh, self.p.candidates
+        )
+        fused = _weighted(self.select(candidates, found, size_wh, nms_iou), weight)
+        if len(others.candidates):
+            fused = fused.joined(others)
+            fused = fused.take(nms(fused.candidates.boxes_xyxy, fused.candidates.scores, nms_iou))
+        unit = (fused.candidates.boxes_xyxy / (size_wh * 2)).clip(0, 1)
+        masks = (mask_in(segmentation.anomaly, box, self.p.mask_level) for box in unit)
+        with_masks = replace(fused.candidates, masks=np.fromiter(masks, object, len(unit)))
+        return replace(fused, candidates=with_masks)
+
+    def select(
+        self, candidates: Candidates, found: Findings, size_wh: tuple[int, int], nms_iou: float
+    ) -> Findings:
+        """One box for each object, best first. `found` is what the candidates' rows refer to."""
+        p, (hazard, tight) = self.p, log_expit(self.network(candidates.features)).T
+        boxes = candidates.unit_xyxy * np.array(size_wh * 2, np.float32)
+        log_scores = hazard + p.tightness_exponent * tight
+        log_weights = hazard + p.vote_tightness_exponent * tight
+        voted = vote(boxes, log_scores, log_weights, nms_iou, p.voting)
+        kept = ~is_nested_duplicate(voted.boxes_xyxy, p.voting)
+        scores = expit(logit(np.exp(log_scores[voted.rows[kept]], dtype=np.float64)) - p.offset)
+
+        # An object takes its name and its factors from the detector's box. `NO_ROW` is the last.
+        rows = candidates.detector_rows[voted.rows[kept]]
+        names = np.append(found.candidates.names, UNKNOWN)[rows]
+        return Findings(
+            Detections.of(voted.boxes_xyxy[kept], scores, [LABEL] * len(rows), names),
+            background_factors=np.append(found.background_factors, 1)[rows],
+            road_user_factors=np.append(found.road_user_factors, 1)[rows],
+            road_users=found.road_users,
+        )
+
+
+def _weighted(findings: Findings, weight: float) -> Findings:
+    scores = (findings.candidates.scores * np.float32(weight)).clip(max=1)
+    return replace(
+        findings, candidates=replace(findings.candidates, scores=scores, raw_scores=scores)
+    )

@@ -1,0 +1,91 @@
+"""The segmenter as the pipeline uses it: maps, the check of visibility, and the fusion."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from ovood_ros.config import Config
+from ovood_ros.config.segmenter import SegmenterConfig
+from ovood_ros.detections import Findings, Floats, Pixels
+from ovood_ros.frames import Road, Segmentation
+from ovood_ros.road.estimate import far_end
+from ovood_ros.runtime.device import Runtime
+from ovood_ros.segmenter.backbone import PATCH_PX
+from ovood_ros.segmenter.network import Network, ViewMaps, checked_network
+from ovood_ros.segmenter.views import ViewParameters, blend, strips
+from ovood_ros.segmenter.visibility import hidden_part, hidden_share
+from ovood_ros.segmenter.weights import SegmenterWeights
+from ovood_ros.views import FAR_ROAD_XY, FrameFeatures, whole_view
+
+
+def view_maps(
+    network: Network,
+    images: Sequence[Pixels],
+    roads: Sequence[Road | None],
+    config: SegmenterConfig,
+    p: ViewParameters,
+) -> list[list[ViewMaps]]:
+    """Each frame is seen whole, and then in strips at the far end of its road.
+
+    That road is the one in `roads`, or where there is none, the one that the whole view shows.
+    """
+    wholes = network([whole_view(rgb, config.side_px, PATCH_PX) for rgb in images])
+    plans = []
+    for rgb, road, whole in zip(images, roads, wholes, strict=True):
+        far_xy = far_end(road.probability if road else expit(whole.road))
+        plans.append(strips(rgb, far_xy or FAR_ROAD_XY, config, p))
+    zoomed = iter(network([view for plan in plans for view in plan]))
+    return [
+        [whole, *(next(zoomed) for _ in plan)] for whole, plan in zip(wholes, plans, strict=True)
+    ]
+
+
+def segmentation_of(views: Sequence[ViewMaps], p: ViewParameters) -> Segmentation:
+    whole = views[0]
+    return Segmentation(blend(views, p), whole.anomaly, expit(whole.road), expit(whole.hidden))
+
+
+def road_for(segmentation: Segmentation, given: Road | None) -> Floats:
+    """The given road if there is one, else the segmenter's own; at the resolution of the latter."""
+    if given is None:
+        return segmentation.road
+    size_wh = segmentation.road.shape[::-1]
+    return np.asarray(cv2.resize(given.probability, size_wh, interpolation=cv2.INTER_AREA))
+
+
+class Segmenter:
+    def __init__(
+        self, config: SegmenterConfig, weights: SegmenterWeights, runtime: Runtime
+    ) -> None:
+        self.weights, self._config = weights, config
+        self.network, self.fallback = checked_network(config.backbone, weights.decoder, runtime)
+
+    def segment(
+        self, features: Sequence[FrameFeatures], roads: Sequence[Road | None]
+    ) -> list[FrameFeatures]:
+        """Adds the maps to each frame's features. `roads` are those that the user supplies."""
+        images, p = [frame.views[0].view.rgb for frame in features], self.weights.p.views
+        maps = view_maps(self.network, images, roads, self._config, p)
+        return [
+            replace(frame, segmentation=segmentation_of(views, p))
+            for frame, views in zip(features, maps, strict=True)
+        ]
+
+    def hidden_part(self, maps: Segmentation, given: Road | None, ignored: Floats | None) -> str:
+        """Which part of the road is hidden, or "" if enough of it shows to trust the frame."""
+        road = road_for(maps, given)
+        if ignored is not None:
+            road = road * (1 - cv2.resize(ignored, road.shape[::-1]))
+        hidden = hidden_share(maps, road) > self.weights.p.max_hidden_share
+        return hidden_part(maps, road) if hidden else ""
+
+    def fuse(
+        self, found: Findings, frame: FrameFeatures, given: Road | None, config: Config
+    ) -> Findings:
+        if not (frame.segmentation and (weight := config.fused_weight)):
+            return found
+        maps, road = frame.segmentation, road_for(frame.segmentation, given)
+        return self.weights.fusion(found, maps, road, frame.size_wh, weight, config.nms_iou)
