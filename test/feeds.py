@@ -34,10 +34,11 @@ def through(codec, frames, rate_hz):
     file = io.BytesIO()
     with av.open(file, "w", format="matroska") as video:
         stream = video.add_stream(name, rate_hz, options=options)
-        stream.height, stream.width, _ = frames[0].shape
-        stream.pix_fmt = "yuvj420p" if name == "mjpeg" else "yuv420p"
-        stream.bit_rate = round(bits * rate_hz * stream.width * stream.height)
-        stream.codec_context.thread_count = 1
+        context = stream.codec_context
+        context.height, context.width, _ = frames[0].shape
+        context.pix_fmt = "yuvj420p" if name == "mjpeg" else "yuv420p"
+        context.bit_rate = round(bits * rate_hz * context.width * context.height)
+        context.thread_count = 1
         for rgb in frames:
             video.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
         video.mux(stream.encode(None))

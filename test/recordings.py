@@ -49,6 +49,11 @@ def compressed(data, index, form="png"):
     )
 
 
+def ffmpeg_packet(data, index, form):
+    kind, pixels = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket", np.frombuffer(data, np.uint8)
+    return message(kind, header=header(time_ns(index), "front"), encoding=form, data=pixels)
+
+
 def png(rgb):
     return cv2.imencode(".png", rgb[..., ::-1])[1].tobytes()
 
@@ -94,6 +99,10 @@ def write_images(folder, frames, names=None):
 
 def _options(codec, b_frames):
     params = f"keyint=10:min-keyint=10:scenecut=0:bframes={b_frames}:repeat-headers=1"
+    if codec == "libsvtav1":
+        return {"preset": "11", "g": "10", "svtav1-params": "pred-struct=1:lp=1"}
+    if not codec.startswith("libx26"):
+        return {"g": "10", "b": "2M", "threads": "1"}
     if codec == "libx265":
         return {"preset": "ultrafast", "x265-params": f"{params}:log-level=none:pools=1"}
     return {"preset": "ultrafast", "x264-params": f"{params}:threads=1"}
@@ -102,7 +111,7 @@ def _options(codec, b_frames):
 def write_video(path, frames, b_frames=2, options=None):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream("libx264", 10, options=_options("libx264", b_frames))
-        stream.width, stream.height = 320, 180
+        stream.codec_context.width, stream.codec_context.height = 320, 180
         for rgb in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
         container.mux(stream.encode(None))
@@ -113,6 +122,8 @@ def packets(frames, codec="libx264", b_frames=0):
     """(frame's index, bytes), in the order of decoding."""
     encoder = av.CodecContext.create(codec, "w")
     encoder.width, encoder.height, encoder.pix_fmt = 320, 180, "yuv420p"
+    if codec == "mjpeg":
+        encoder.pix_fmt = "yuvj420p"
     encoder.time_base, encoder.options = Fraction(1, 10), _options(codec, b_frames)
     found = []
     for index, rgb in enumerate(frames):

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from rclpy.node import Node
@@ -12,12 +13,15 @@ from rclpy.node import Node
 from ovood_ros.config import Config
 from ovood_ros.frames import Frame
 from ovood_ros.node.conditions import ERROR, WARN, Conditions, Recent
-from ovood_ros.node.subscriber import CAMERA_INFO, IMAGES, PROFILE_HINT, Subscriber
+from ovood_ros.node.subscriber import CAMERA, CAMERA_INFO, IMAGES, PROFILE_HINT, Subscriber
+from ovood_ros.node.types import ROS_TYPES
+from ovood_ros.node.video_input import Picture, VideoInput
 from ovood_ros.preparation import SideInputs, prepare_frame
 from ovood_ros.wire.depth import BitDepth
 from ovood_ros.wire.images import decode_message
-from ovood_ros.wire.messages import stamp_ns
-from ovood_ros.wire.topics import info_topic
+from ovood_ros.wire.messages import make, stamp_ns
+from ovood_ros.wire.topics import info_topics
+from ovood_ros.wire.video import codec_of
 
 POLL_S = 0.2
 MAX_LOST_SHARE = 0.1
@@ -44,13 +48,16 @@ class Camera:
         self._frame: Arrival | None = None
         self._mask: Arrival | None = None
         self._info: Any = None
+        self._video: VideoInput | None = None
         self._quiet_s = 0.0
 
         settings = self._settings = config.of_camera(name)
         topic = f"{name}/image" if name and settings.image == "image" else settings.image
-        self.image = Subscriber(node, topic, IMAGES, self._on_image)
-        info = settings.camera_info or info_topic(self.image.topic)
-        self._subscribers = [Subscriber(node, info, CAMERA_INFO, self._on_info), self.image]
+        self.image = Subscriber(node, topic, CAMERA, self._on_image, on_gap=self._on_gap)
+        info, *others = (
+            [settings.camera_info] if settings.camera_info else info_topics(self.image.topic)
+        )
+        self._subscribers = [Subscriber(node, info, CAMERA_INFO, self._on_info, others), self.image]
         if settings.road.takes_masks:
             self._subscribers.insert(
                 0, Subscriber(node, settings.road.mask_topic, IMAGES, self._on_mask)
@@ -71,6 +78,9 @@ class Camera:
     def close(self) -> None:
         for subscriber in self._subscribers:
             subscriber.close()
+        if self._video:
+            self._video.close()
+            self._video = None
         self.forget()
         self._quiet_s = 0.0
         self.conditions = Conditions()
@@ -87,11 +97,30 @@ class Camera:
             self._frame = frame
 
     def _on_image(self, message: Any) -> None:
-        self._hold(Arrival(message, time.monotonic()))
+        at_s = time.monotonic()
+        if hasattr(message, "header"):
+            header = message.header
+        else:  # Foxglove's messages have its two fields instead.
+            fields = {"stamp": message.timestamp, "frame_id": message.frame_id}
+            header = make(ROS_TYPES, "std_msgs/Header", **fields)
         self._quiet_s = 0.0
         self.arrivals.add()
-        self.conditions.set("clock", WARN, self._against_clock(stamp_ns(message.header)))
+        self.conditions.set("clock", WARN, self._against_clock(stamp_ns(header)))
+        if codec_of(message):
+            self._video = self._video or VideoInput(self._on_picture)
+            self._video.put(message, header, at_s)
+        elif hasattr(message, "header"):
+            self._on_picture(message, at_s)
+        else:
+            self._on_picture(Picture(header, partial(decode_message, message)), at_s)
+
+    def _on_picture(self, message: Any, at_s: float) -> None:
+        self._hold(Arrival(message, at_s))
         self._wake()
+
+    def _on_gap(self) -> None:
+        if self._video:
+            self._video.note_loss()
 
     def _on_info(self, message: Any) -> None:
         self._info = message
@@ -124,5 +153,7 @@ class Camera:
         if newest := self._mask:
             mask, mask_age_s = newest.message, arrival.at_s - newest.at_s
         inputs = SideInputs(self.image.topic, self._info, mask, mask_age_s)
-        rgb, stamp = decode_message(arrival.message, depth), stamp_ns(arrival.message.header)
+        message = arrival.message
+        rgb = message.decode() if isinstance(message, Picture) else decode_message(message, depth)
+        stamp = stamp_ns(message.header)
         return prepare_frame(rgb, stamp, inputs, self._settings, self._limits.mask_timeout_s)

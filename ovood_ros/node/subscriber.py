@@ -9,17 +9,21 @@ from rclpy.subscription import SubscriptionEventCallbacks
 
 from ovood_ros.errors import ConfigError
 from ovood_ros.node.conditions import Recent
-from ovood_ros.node.types import ROS_TYPES
-from ovood_ros.wire.topics import COMPRESSED
+from ovood_ros.node.types import ROS_TYPES, is_installed
+from ovood_ros.wire.topics import transport_topics
+from ovood_ros.wire.video import PACKET_TYPES
 
 IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+CAMERA = (*IMAGES, *PACKET_TYPES)
 CAMERA_INFO = ("sensor_msgs/msg/CameraInfo",)
 PROFILE_HINT = "a publisher of large images, raw or compressed, needs the shared-memory profile"
+STREAM_DEPTH = 30
+"""A camera's compressed messages queue up, since a video's decoder needs every one of them."""
 
 
-def newest_only(reliable: bool = True, latched: bool = False) -> QoSProfile:
+def newest_only(reliable: bool = True, latched: bool = False, depth: int = 1) -> QoSProfile:
     return QoSProfile(
-        depth=1,
+        depth=depth,
         reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
         durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
     )
@@ -29,13 +33,25 @@ class Subscriber:
     """Belongs to the executor's thread."""
 
     def __init__(
-        self, node: Node, topic: str, kinds: Sequence[str], callback: Callable[[Any], None]
+        self,
+        node: Node,
+        topic: str,
+        kinds: Sequence[str],
+        callback: Callable[[Any], None],
+        fallbacks: Sequence[str] = (),
+        on_gap: Callable[[], None] = lambda: None,
     ) -> None:
+        """`fallbacks` are resolved names to try next. `on_gap` hears that messages are missing."""
         try:
             self.topic: str = node.resolve_topic_name(topic)
         except Exception:  # rclpy's class for this is private.
             raise ConfigError(f"'{topic}' is not a valid topic name") from None
         self._node, self._kinds, self._callback = node, kinds, callback
+        images = IMAGES[0] in kinds
+        self._topics = transport_topics(self.topic) if images else [self.topic, *fallbacks]
+        self._on_gap = on_gap
+        self._lacking = ""
+        """Why a publisher that is there cannot be listened to."""
         self.losses = Recent()
         """Messages that were sent but never arrived, as far as DDS can tell."""
         self._subscription: Any = None
@@ -43,10 +59,15 @@ class Subscriber:
 
     def _offer(self) -> tuple[str, str, bool, bool] | None:
         """Topic, type, and the strongest QoS that all its publishers serve. Raw comes first."""
-        for topic in [self.topic] + [self.topic + COMPRESSED] * (self._kinds == IMAGES):
+        self._lacking = ""
+        for topic in self._topics:
             publishers = self._node.get_publishers_info_by_topic(topic)
             for kind in self._kinds:
                 if offers := [p.qos_profile for p in publishers if p.topic_type == kind]:
+                    if not is_installed(kind):
+                        package = kind.partition("/")[0]
+                        self._lacking = f"{topic} carries {kind}; install {package} and restart"
+                        continue
                     reliable = all(q.reliability == ReliabilityPolicy.RELIABLE for q in offers)
                     latched = all(q.durability == DurabilityPolicy.TRANSIENT_LOCAL for q in offers)
                     return topic, kind, reliable, latched
@@ -62,14 +83,18 @@ class Subscriber:
             self.close()
             return
         topic, kind, reliable, latched = self._taken = offer
-        wanted = ROS_TYPES[kind], topic, self._callback, newest_only(reliable, latched)
-        events = SubscriptionEventCallbacks(
-            message_lost=lambda event: self.losses.add(event.total_count_change)
-        )
+        depth = STREAM_DEPTH if self._kinds == CAMERA and kind != IMAGES[0] else 1
+        wanted = ROS_TYPES[kind], topic, self._callback, newest_only(reliable, latched, depth)
+        events = SubscriptionEventCallbacks(message_lost=self._on_lost)
+        self._on_gap()
         try:
             self._subscription = self._node.create_subscription(*wanted, event_callbacks=events)
         except RuntimeError:  # Not every RMW reports losses.
             self._subscription = self._node.create_subscription(*wanted)
+
+    def _on_lost(self, event: Any) -> None:
+        self.losses.add(event.total_count_change)
+        self._on_gap()
 
     def close(self) -> None:
         if self._taken:
@@ -79,6 +104,8 @@ class Subscriber:
     def explain_silence(self) -> str:
         if self._offer() and self._taken:
             return f"no frames on {self._taken[0]}, which has a publisher; {PROFILE_HINT}"
+        if self._lacking:
+            return f"no frames: {self._lacking}"
         topics = [
             topic
             for topic, kinds in self._node.get_topic_names_and_types()

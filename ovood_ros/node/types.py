@@ -55,6 +55,14 @@ class _Types(dict[str, Any]):
 ROS_TYPES = _Types()
 
 
+def is_installed(name: str) -> bool:
+    """For the types that only some cameras publish, whose packages are optional."""
+    try:
+        return ROS_TYPES[name] is not None
+    except (ImportError, AttributeError):
+        return False
+
+
 def own_fields() -> dict[str, str]:
     """The fields of this package's messages by their sources, which an old build may not match."""
     package = Path(__file__).resolve().parents[1]

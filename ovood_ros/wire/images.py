@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import (
+    AvifImagePlugin,
     BmpImagePlugin,
     ExifTags,
     Image,
@@ -27,8 +28,20 @@ from ovood_ros.detections import Pixels
 from ovood_ros.errors import FrameError
 from ovood_ros.frames import MAX_PIXELS, check_size
 from ovood_ros.wire.depth import BitDepth
+from ovood_ros.wire.zstd import raw_image
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm")
+IMAGE_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".webp",
+    ".avif",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".ppm",
+    ".pgm",
+)
 MAX_FILE_BYTES = 8 * MAX_PIXELS
 """What the largest frame takes, uncompressed, with four channels of 16 bits."""
 
@@ -39,9 +52,10 @@ _READERS = (
     TiffImagePlugin.TiffImageFile,
     PpmImagePlugin.PpmImageFile,
     WebPImagePlugin.WebPImageFile,
+    AvifImagePlugin.AvifImageFile,
 )
 _SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n")
-_MALFORMED = (SyntaxError, OSError, ValueError, EOFError, struct.error)
+_MALFORMED = (SyntaxError, OSError, ValueError, EOFError, RuntimeError, struct.error)
 _AS_STORED = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
 _UPRIGHT = ((0, 0), (0, 1), (2, 0), (2, 1), (1, 1), (3, 0), (3, 1), (1, 0))
 """For each EXIF orientation: quarter turns to the left, and whether to mirror first."""
@@ -63,6 +77,10 @@ _ENCODINGS = {
     "nv12": (1, cv2.COLOR_YUV2RGB_NV12),
     "nv21": (1, cv2.COLOR_YUV2RGB_NV21),
 }
+_YUV_TO_RGB = np.array(
+    [[1.164, 0, 1.596, -222.9], [1.164, -0.392, -0.813, 135.6], [1.164, 2.017, 0, -276.8]]
+)
+"""BT.601 in the limited range, as OpenCV converts the other YUV layouts."""
 _ALIASES = {
     "yuv422": "uyvy",
     "yuv422_yuy2": "yuyv",
@@ -70,6 +88,8 @@ _ALIASES = {
     "8uc3": "bgr8",
     "8uc4": "bgra8",
 }
+
+_CODECS = "use H.264, H.265, AV1, VP8, VP9, MPEG-2, MPEG-4, MJPEG or Theora"
 
 Buffer = Any
 """bytes, `array.array` from rclpy, or a NumPy array from rosbags."""
@@ -133,7 +153,9 @@ def _header(data: Buffer) -> Image.Image:
             continue
         check_size(*header.size)
         return header
-    raise FrameError("the data is not a JPEG, PNG, WebP, BMP, TIFF or PPM image")
+    if bytes(data[4:11]) in (b"ftyphei", b"ftypmif"):
+        raise FrameError("the image is HEIC, which cannot be read; convert it to JPEG")
+    raise FrameError("the data is not a JPEG, PNG, WebP, AVIF, BMP, TIFF or PPM image")
 
 
 def _orientation(header: Image.Image) -> int:
@@ -152,7 +174,12 @@ def _decompress(data: Buffer) -> NDArray[Any]:
     if header.format == "JPEG" and data[-1] == 0:
         # In a driver's padded buffer, the zeros would stand in for whatever is missing.
         data = bytes(data).rstrip(b"\0")
-    bgr = cv2.imdecode(np.frombuffer(data, np.uint8), _AS_STORED)
+    bgr = None
+    if header.format != "AVIF":
+        bgr = cv2.imdecode(np.frombuffer(data, np.uint8), _AS_STORED)
+    else:  # Not every build of OpenCV reads it.
+        with suppress(*_MALFORMED):
+            bgr = cv2.cvtColor(np.asarray(header.convert("RGB")), cv2.COLOR_RGB2BGR)
     if bgr is None or (header.format == "JPEG" and _lost_its_end(data, bgr)):
         raise FrameError(f"the {header.format} image is corrupt or cut short")
     if bgr.dtype not in (np.uint8, np.uint16):
@@ -188,24 +215,37 @@ def _samples(message: Any) -> tuple[NDArray[Any], str]:
     """The message's numbers, and the encoding that they are in."""
     if not hasattr(message, "format"):
         return (_decompress(message.data), "bgr8") if _is_a_file(message.data) else _unpack(message)
-    # image_transport writes "ENCODING; jpeg compressed ORDER", ORDER being what OpenCV was given.
     form = message.format.lower()
-    if any(word in form for word in ("h264", "h265", "hevc", "depth", "zstd")):
-        raise FrameError(f"the format '{message.format}' is not a JPEG or PNG picture")
-    samples = _decompress(message.data)
-    original = form.partition(";")[0].strip()
-    if original.startswith("bayer") and original in _ENCODINGS and "compressed bgr" not in form:
-        return samples[..., 0], original
-    return samples, "rgb8" if "compressed rgb" in form else "bgr8"
+    if "zstd" in form:
+        return _unpack(raw_image(message.data, MAX_FILE_BYTES))
+    if "depth" in form:
+        raise FrameError(f"the format '{message.format}' holds distances, and not a picture")
+    try:
+        samples = _decompress(message.data)
+    except FrameError as error:
+        if not form or any(suffix[1:] in form for suffix in IMAGE_SUFFIXES):
+            raise
+        raise FrameError(f"the format '{message.format}' cannot be read: {error}") from None
+    # image_transport writes "ENCODING; jpeg compressed ORDER". ORDER is what it converted the
+    # image to before it called OpenCV, and is empty if it passed the image on as it was.
+    original, semicolon, rest = form.partition(";")
+    stored = rest.partition("compressed")[2].strip() or (original.strip() if semicolon else "")
+    if stored.startswith("bayer") and stored in _ENCODINGS:
+        return samples[..., 0], stored
+    return samples, "rgb8" if stored.startswith("rgb") else "bgr8"
 
 
 def _unpack(image: Any) -> tuple[NDArray[Any], str]:
     name = image.encoding.strip().lower()
     name = _ALIASES.get(name, name)
+    if name == "nv24":
+        return _unpack_nv24(image), "rgb8"
+    if hasattr(image, "pts"):
+        raise FrameError(f"the video codec '{image.encoding}' is not supported; {_CODECS}")
     if name not in _ENCODINGS:
         raise FrameError(
             f"the encoding '{image.encoding}' is not supported; use rgb, bgr, rgba, bgra, mono "
-            "or bayer of 8 or 16 bits, yuyv, uyvy, nv12 or nv21"
+            "or bayer of 8 or 16 bits, yuyv, uyvy, nv12, nv21 or nv24"
         )
     width, height, step = int(image.width), int(image.height), int(image.step)
     check_size(width, height)
@@ -224,6 +264,20 @@ def _unpack(image: Any) -> tuple[NDArray[Any], str]:
         )
     strides = (step, pixel, kind.itemsize)
     return np.ndarray((rows, width, channels), kind, data, strides=strides), name
+
+
+def _unpack_nv24(image: Any) -> NDArray[Any]:
+    """A plane of luma, and then one of chroma pairs whose rows are twice as long."""
+    width, height, data = int(image.width), int(image.height), np.frombuffer(image.data, np.uint8)
+    check_size(width, height)
+    step = width if len(data) == 3 * width * height else max(int(image.step), width)
+    if len(data) != 3 * step * height:
+        raise FrameError(
+            f"a {width}x{height} nv24 frame with step {step} needs {3 * step * height:,} bytes, "
+            f"but has {len(data):,}"
+        )
+    luma, chroma = (plane.reshape(height, step, -1) for plane in np.split(data, [step * height]))
+    return cv2.transform(np.dstack([luma[:, :width], chroma[:, :width]]), _YUV_TO_RGB)
 
 
 def _to_rgb(samples: NDArray[Any], encoding: str, depth: BitDepth | None) -> Pixels:

@@ -1,9 +1,36 @@
 """What ROS conventions say about the name of a camera's topic."""
 
-COMPRESSED = "/compressed"
+TRANSPORTS = (
+    "compressed",
+    "zstd",
+    "avif",
+    "ffmpeg",
+    "foxglove",
+    "h264",
+    "h265",
+    "hevc",
+    "av1",
+    "theora",
+)
+"""The suffixes under which image_transport's plugins publish pictures, in order of preference."""
+DEPTH_TRANSPORT = "compressedDepth"
 
 
-def info_topic(image_topic: str) -> str:
-    """`CameraInfo` stands beside the raw image."""
-    folder, slash, _ = image_topic.removesuffix(COMPRESSED).rpartition("/")
-    return f"{folder}{slash}camera_info"
+def base_topic(topic: str) -> str:
+    """The name without a transport's suffix."""
+    base, _, suffix = topic.rpartition("/")
+    return base if base and suffix in (*TRANSPORTS, DEPTH_TRANSPORT) else topic
+
+
+def transport_topics(topic: str) -> list[str]:
+    """The topic itself, and then its name under each transport."""
+    return [topic, *(f"{topic}/{suffix}" for suffix in TRANSPORTS)]
+
+
+def info_topics(image_topic: str) -> list[str]:
+    """Where the `CameraInfo` may be, best first. By convention it is beside the raw image."""
+    images = [base_topic(image_topic), image_topic]
+    parent = image_topic.rpartition("/")[0]
+    if parent.rpartition("/")[2].startswith("image"):  # The suffix may be an unknown transport's.
+        images.append(parent)
+    return list(dict.fromkeys("".join(name.rpartition("/")[:2]) + "camera_info" for name in images))

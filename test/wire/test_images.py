@@ -251,3 +251,42 @@ def test_errors_name_the_file(tmp_path):
 def test_a_mask_of_ones_is_not_rounded_away(encoding, kind):
     mask = _ROWS > 20
     assert (decode_mask(message(encoding, mask.astype(kind))) == mask).all()
+
+
+@pytest.mark.parametrize(
+    ("form", "suffix", "stored"),
+    [
+        ("rgb8; tiff compressed ", ".tiff", RGB),
+        ("rgba8; tiff compressed ", ".tiff", cv2.cvtColor(RGB, cv2.COLOR_RGB2RGBA)),
+        ("bgr8; tiff compressed ", ".tiff", RGB[..., ::-1]),
+        ("bayer_rggb8; tiff compressed ", ".tiff", samples("bayer_rggb8")),
+    ],
+)
+def test_an_image_that_was_not_converted_is_in_its_own_encoding(form, suffix, stored):
+    data = cv2.imencode(suffix, stored)[1].tobytes()
+    assert error_of(decode_message(SimpleNamespace(format=form, data=data))) <= 5
+
+
+def test_a_bayer_image_that_was_converted_to_grey_is_not_demosaiced_again():
+    grey = np.random.default_rng(0).integers(0, 255, (32, 48), np.uint8)
+    data = cv2.imencode(".png", grey)[1].tobytes()
+    message = SimpleNamespace(format="bayer_rggb8; jpeg compressed mono8", data=data)
+    assert np.array_equal(decode_message(message), np.dstack([grey] * 3))
+
+
+@pytest.mark.parametrize("padding", [0, 6])
+def test_nv24_has_a_chroma_pair_for_each_pixel(padding):
+    to_yuv = [[0.257, 0.504, 0.098], [-0.148, -0.291, 0.439], [0.439, -0.368, -0.071]]
+    yuv = (RGB @ np.transpose(to_yuv) + [16, 128, 128]).round().astype(np.uint8)
+    yuv, (height, width, _) = np.pad(yuv, [(0, 0), (0, padding), (0, 0)]), RGB.shape
+    data = yuv[..., 0].tobytes() + yuv[..., 1:].tobytes()
+    fields = {"width": width, "height": height, "step": width + padding, "encoding": "nv24"}
+    assert np.abs(decode_message(SimpleNamespace(**fields, data=data)) - RGB.astype(int)).max() <= 3
+    with pytest.raises(FrameError, match="needs"):
+        decode_message(SimpleNamespace(**fields, data=data[1:]))
+
+
+@pytest.mark.parametrize("data", [b"", b"\x20\0\0\0\x20\0\0\0\0\x20\0\0\0\5\0\0\0mono8junk"])
+def test_a_broken_zstd_message_is_a_broken_frame(data):
+    with pytest.raises(FrameError, match="zstd image is corrupt"):
+        decode_message(SimpleNamespace(format="zstd", data=data))
