@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
+import cv2
 import numpy as np
 
 from bag_tools.bags.types import header, message
@@ -12,8 +13,9 @@ from bag_tools.bags.writer import BagWriter
 from bag_tools.datasets.camera import camera_info, camera_pose
 from bag_tools.datasets.dataset import Dataset, Sample
 from bag_tools.datasets.message import truth_message
+from bag_tools.sources.labelled import require_images
 from bag_tools.sources.source import FRAME_ID, still_stamp_ns
-from ovood_ros.errors import FrameError, InputError
+from ovood_ros.errors import FrameError
 
 IMAGE_TOPIC = "/camera/image/compressed"
 SIGNATURES = {b"\xff\xd8": "jpeg", b"\x89PNG": "png", b"RIFF": "webp"}
@@ -26,10 +28,7 @@ def convert(
     track: Callable[[list[Sample]], Iterable[Sample]] = iter,
 ) -> None:
     """Labels whose image is missing are written without one."""
-    if not any(sample.image.is_file() for sample in dataset.samples):
-        raise InputError(
-            f"{dataset.root} has labels, but no image; the first is {dataset.samples[0].image}"
-        )
+    require_images(dataset)
     with BagWriter(out, version) as writer:
         for index, sample in enumerate(track(dataset.samples)):
             stamp_ns = still_stamp_ns(index)
@@ -38,14 +37,22 @@ def convert(
                     writer.write(topic, stamp_ns, entry)
 
 
+def _image_bytes(sample: Sample) -> bytes | None:
+    """A frame of a recording becomes a PNG, so that the bag holds the same pixels."""
+    if sample.read_rgb is None:
+        return sample.image.read_bytes() if sample.has_image else None
+    with suppress(FrameError):
+        return cv2.imencode(".png", sample.read_rgb()[..., ::-1])[1].tobytes()
+    return None
+
+
 def _messages(dataset: Dataset, sample: Sample, head: Any) -> dict[str, Any]:
     """The image comes last, so that a reader has the rest when it arrives."""
     messages = {"/ground_truth": truth_message(dataset, sample, head)}
-    if sample.image.is_file():
+    if (data := _image_bytes(sample)) is not None:
         with suppress(FrameError):
             messages["/camera/camera_info"] = camera_info(sample, head)
         messages["/tf"] = camera_pose(sample, head)
-        data = sample.image.read_bytes()
         formats = (name for start, name in SIGNATURES.items() if data.startswith(start))
         messages[IMAGE_TOPIC] = message(
             "sensor_msgs/msg/CompressedImage",

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from mcap.writer import Writer
 from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Connection, Qos, QosDurability
 from rosbags.rosbag2.metadata import parse_qos
@@ -18,18 +19,33 @@ _UNKNOWN_TYPE = (InputError, TypesysError, KeyError)
 
 
 def copy_messages(topics: Sequence[Topic], messages: Iterable[Message], path: Path) -> None:
-    """Into `path` as rosbag2, or into `path.bag` if they are ROS 1 messages."""
+    """Into `path` as rosbag2, `path.bag` for ROS 1, or `path.mcap` for other encodings."""
     whole = (message for message in messages if not message.damage)
     if all(topic.encoding == "ros1" for topic in topics):
         with rosbag1.Writer(path.with_name(f"{path.name}.bag")) as old:
             connections = {topic.name: _connect_ros1(old, topic) for topic in topics}
             for message in whole:
                 old.write(connections[message.topic], message.time_ns, message.data)
+    elif any(topic.encoding != "cdr" and any(topic.schema) for topic in topics):
+        _copy_to_mcap(topics, whole, path.with_name(f"{path.name}.mcap"))
     else:
         with new_rosbag2(path) as new:
             connections = {topic.name: _connect(new, topic) for topic in topics}
             for message in whole:
                 new.write(connections[message.topic], message.time_ns, message.data)
+
+
+def _copy_to_mcap(topics: Sequence[Topic], messages: Iterable[Message], path: Path) -> None:
+    with path.open("xb") as file:
+        writer, channels = Writer(file), {}
+        writer.start()
+        for topic in topics:
+            schema = writer.register_schema(*topic.schema) if any(topic.schema) else 0
+            channels[topic.name] = writer.register_channel(topic.name, topic.encoding, schema)
+        for message in messages:
+            time_ns = message.time_ns
+            writer.add_message(channels[message.topic], time_ns, message.data, time_ns)
+        writer.finish()
 
 
 def is_latched(topic: Topic) -> bool:

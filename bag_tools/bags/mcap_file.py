@@ -101,11 +101,12 @@ class McapFile:
         schema = self._schemas.get(channel.schema_id) or Schema(0, b"", "", "")
         return Topic(
             channel.topic,
-            normalize_msgtype(schema.name) if "/" in schema.name else schema.name,
+            normalize_msgtype(schema.name) if schema.name.count("/") == 1 else schema.name,
             channel.message_encoding,
             schema.data.decode(errors="replace"),
             qos=channel.metadata.get("offered_qos_profiles", ""),
             latched=channel.metadata.get("latching") in ("1", "true"),
+            schema=(schema.name, schema.encoding, schema.data),
         )
 
     def entries(self, topic: str) -> Entries:

@@ -1,8 +1,9 @@
 """One reader for rosbag2 folders, bare MCAP and SQLite files and ROS 1 bags, whole or damaged."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ import zstandard
 from numpy.typing import NDArray
 from rosbags.serde import SerdeError
 
-from bag_tools.bags.layout import bag_files, format_of, is_bag, missing_files
+from bag_tools.bags import foxglove
+from bag_tools.bags.layout import bag_files, format_of, is_bag, layout_faults
 from bag_tools.bags.mcap_file import McapFile
 from bag_tools.bags.packed_file import PackedFile
 from bag_tools.bags.ros1_file import Ros1File
@@ -25,7 +27,7 @@ from bag_tools.bags.storage import (
     Topic,
     expand,
 )
-from bag_tools.bags.types import typestore_of
+from bag_tools.bags.types import typestores_of
 from ovood_ros.errors import FrameError, InputError
 
 __all__ = ["Bag", "Message", "Topic", "is_bag"]
@@ -48,15 +50,29 @@ class Message:
         return self.kind.name
 
     def decode(self) -> Any:
-        """A rosbags message. It raises FrameError if this one message is broken."""
+        """A rosbags message. It raises FrameError if this one message is broken.
+
+        Foxglove's images and calibrations come out as those of `sensor_msgs`.
+        """
         if self.damage:
             raise FrameError(f"the bag is damaged here: {self.damage}")
-        store = typestore_of(self.kind)
-        decode = store.deserialize_ros1 if self.kind.encoding == "ros1" else store.deserialize_cdr
-        try:
-            return decode(self.data, self.kind.msgtype)
-        except (SerdeError, AssertionError, IndexError, *UNREADABLE):
-            raise FrameError(f"a message on {self.topic} is no {self.kind.msgtype}") from None
+        for decode in decoders_of(self.kind):
+            with suppress(SerdeError, AssertionError, IndexError, *UNREADABLE):
+                return foxglove.as_ros(self.kind, decode(self.data))
+        raise FrameError(f"a message on {self.topic} is no {self.kind.msgtype}")
+
+
+def decoders_of(topic: Topic) -> list[Callable[[bytes], Any]]:
+    """One for each layout that the messages may have. It raises InputError if none is known."""
+    if topic.encoding in foxglove.ENCODINGS and foxglove.ros_type(topic):
+        return [foxglove.decoder_of(topic)]
+    return [
+        partial(
+            store.deserialize_ros1 if topic.encoding == "ros1" else store.deserialize_cdr,
+            typename=topic.msgtype,
+        )
+        for store in typestores_of(topic)
+    ]
 
 
 class Bag:
@@ -70,12 +86,13 @@ class Bag:
         if not self.files:
             raise InputError(f"{path} is no bag: it has no .mcap, .db3 or .bag file")
         self._storages: dict[Path, Storage] = {}
-        self._unread = [f"{path / name} is missing" for name in missing_files(path)]
+        self._unread = layout_faults(path)
         for file in self.files:
             try:
                 self._storages[file] = _open(file)
             except DamageError as error:
-                self._unread.append(f"{file} cannot be read: {error}")
+                reason = error if file.stat().st_size else "it is empty"
+                self._unread.append(f"{file} cannot be read: {reason}")
         if not self._storages:
             raise InputError(self._unread[-1])
         storages = self._storages.values()

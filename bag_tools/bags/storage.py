@@ -43,6 +43,8 @@ class Topic:
     """The publishers' profiles, as YAML."""
     latched: bool = False
     """In ROS 1; in ROS 2 `qos` says so."""
+    schema: tuple[str, str, bytes] = ("", "", b"")
+    """In an MCAP file, the schema's name, encoding and data as they are stored."""
 
 
 class Storage(Protocol):

@@ -40,7 +40,27 @@ FOREIGN = {
     "foxglove_msgs/msg/CompressedVideo": (
         "builtin_interfaces/Time timestamp; string frame_id; uint8[] data; string format"
     ),
+    "foxglove_msgs/msg/CompressedImage": (
+        "builtin_interfaces/Time timestamp; string frame_id; uint8[] data; string format"
+    ),
+    "foxglove_msgs/msg/RawImage": (
+        "builtin_interfaces/Time timestamp; string frame_id; uint32 width; uint32 height;"
+        " string encoding; uint32 step; uint8[] data"
+    ),
+    "foxglove_msgs/msg/CameraCalibration": (
+        "builtin_interfaces/Time timestamp; string frame_id; uint32 width; uint32 height;"
+        " string distortion_model; float64[] d; float64[9] k; float64[9] r; float64[12] p"
+    ),
+    "theora_image_transport/msg/Packet": (
+        "std_msgs/Header header; uint8[] data; int32 b_o_s; int32 e_o_s; int64 granulepos;"
+        " int64 packetno"
+    ),
 }
+_FOXY_DETECTION = (
+    "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox2D bbox;"
+    " sensor_msgs/Image source_img; bool is_tracking; string tracking_id"
+)
+"""`Detection2D` of vision_msgs 2. Its other types, and all of version 3, have version 4's bytes."""
 _DTYPES = {"byte": "int8", "char": "uint8"}
 _BLANKS = {"string": "", "bool": False, "float32": 0.0, "float64": 0.0}
 
@@ -54,9 +74,11 @@ def own_definitions() -> dict[str, str]:
 
 
 @functools.cache
-def typestore() -> Typestore:
+def typestore(detection_2d: str = "") -> Typestore:
+    """The types that are known without a definition, optionally with an older `Detection2D`."""
     store = get_typestore(Stores.ROS2_JAZZY)
-    foreign = {name: fields.replace("; ", "\n") for name, fields in FOREIGN.items()}
+    known = FOREIGN | ({"vision_msgs/msg/Detection2D": detection_2d} if detection_2d else {})
+    foreign = {name: fields.replace("; ", "\n") for name, fields in known.items()}
     for name, text in (foreign | own_definitions()).items():
         store.register(get_types_from_msg(text, name))
     return store
@@ -66,7 +88,10 @@ def typestore() -> Typestore:
 def typestore_of(topic: Topic) -> Typestore:
     """The bag's own definition comes first, as types differ between ROS releases."""
     if topic.encoding not in ("cdr", "ros1"):
-        raise InputError(f"{topic.name} holds {topic.encoding}; only ROS messages can be read")
+        raise InputError(
+            f"{topic.name} holds {topic.msgtype} as {topic.encoding}, which cannot be read; record"
+            " ROS messages, or Foxglove's images as protobuf or JSON"
+        )
     if not topic.definition.strip():
         if topic.msgtype not in typestore().types:
             raise InputError(f"the bag does not define {topic.msgtype}, the type of {topic.name}")
@@ -80,6 +105,13 @@ def typestore_of(topic: Topic) -> Typestore:
     except TypesysError:
         raise InputError(f"the bag's definition of {topic.msgtype} cannot be parsed") from None
     return store
+
+
+def typestores_of(topic: Topic) -> list[Typestore]:
+    """Bags from before Iron define no types, and do not say which vision_msgs they hold."""
+    if topic.msgtype.startswith("vision_msgs/") and not topic.definition.strip():
+        return [typestore_of(topic), typestore(_FOXY_DETECTION)]
+    return [typestore_of(topic)]
 
 
 def message(msgtype: str, **values: Any) -> Any:

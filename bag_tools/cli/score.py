@@ -14,7 +14,7 @@ def _option(text: str, **more: Any) -> Any:
 
 
 Truth = Annotated[
-    Path | None, _option("A converted bag, a dataset or a COCO file.", metavar="BAG_OR_DATASET")
+    Path | None, _option("A converted bag, a dataset or an export.", metavar="BAG_OR_DATASET")
 ]
 Region = Annotated[
     Literal["none", "road", "labelled"],

@@ -9,7 +9,7 @@ from bag_tools.cli.options import ConfigFile, Settings
 
 
 def command(
-    dataset: Annotated[Path, typer.Argument(help="A dataset, its bag, or a COCO file.")],
+    dataset: Annotated[Path, typer.Argument(help="A dataset, its bag, or an export.")],
     plan: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="A sweep file, or a shipped one such as paper_prompts."),
@@ -43,6 +43,7 @@ def command(
 ) -> None:
     """Score many detectors, prompts and ensembles on one dataset."""
     from bag_tools.scoring.pairing import open_truth
+    from bag_tools.sources.labelled import with_frames
     from bag_tools.sweep.lines import suggestions, sweep
     from bag_tools.sweep.output import sweep_table, why_not_comparable, write_sweep
     from bag_tools.sweep.plan import Plan, checked, read_plan
@@ -60,7 +61,7 @@ def command(
     )
     if detector:
         chosen = chosen.for_detectors([name.lower() for name in detector])
-    truth = open_truth(dataset)
+    truth = with_frames(open_truth(dataset))
     lines = sweep(chosen, truth, config, dict(map(parse_setting, settings or ())))
     best = suggestions(lines)
     doubt = why_not_comparable(chosen, truth, bool(preset or config or settings))

@@ -1,21 +1,34 @@
 """Ground truth in COCO JSON, which covers CODA and what labelling tools export."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, FiniteFloat, TypeAdapter
 from typing_extensions import NotRequired, TypedDict
 
 from bag_tools.datasets.classes import ROAD_USERS, class_of
-from bag_tools.datasets.dataset import Dataset, Sample
-from bag_tools.datasets.files import child, files_under, images_in, read_as, read_json
+from bag_tools.datasets.dataset import Dataset
+from bag_tools.datasets.exports import (
+    Listed,
+    samples_of,
+    split_folders,
+    turned,
+    unlisted,
+    with_images,
+)
+from bag_tools.datasets.files import child, files_under, read_json, start_of, validated
+from bag_tools.datasets.names import SPLITS, path_of
 from bag_tools.datasets.truth import Kind, Truth
-from ovood_ros.errors import InputError
-from ovood_ros.wire.images import IMAGE_SUFFIXES
+from ovood_ros.errors import FrameError, InputError
+from ovood_ros.wire.images import image_size
 
 LAYOUT = "COCO JSON, such as CODA's (a .json with images and annotations)"
+_WHAT = "COCO ground truth"
+_INSTANCES = "instances_"
 
 Id = int | str
 Side = Annotated[FiniteFloat, Field(ge=0)]
@@ -39,6 +52,8 @@ class _Annotation(TypedDict):
     iscrowd: NotRequired[bool | None]
     ignore: NotRequired[bool | None]
     corner_case: NotRequired[bool | None]
+    rotation: NotRequired[FiniteFloat]
+    polygon: NotRequired[bool]
 
 
 class _Category(TypedDict):
@@ -48,100 +63,139 @@ class _Category(TypedDict):
 
 class _File(TypedDict):
     images: list[_Image]
-    annotations: list[_Annotation]
+    annotations: list[Any]
     categories: NotRequired[list[_Category]]
 
 
-def stem_of(file_name: str) -> str:
-    """Ids may hold dots, so only an image's suffix goes."""
-    name = PurePosixPath(file_name.replace("\\", "/"))
-    return name.stem if name.suffix.lower() in IMAGE_SUFFIXES else name.name
+_FILE, _ANNOTATION = TypeAdapter(_File), TypeAdapter(_Annotation)
 
 
 def find(path: Path) -> Dataset | None:
     if path.is_file():
-        return read(path) if path.suffix.lower() == ".json" else None
-    files = [*files_under(path), *files_under(child(path, "annotations"))]
-    found = [file for file in files if file.suffix.lower() == ".json" and _is_coco(file)]
-    if len(found) > 1:
+        return _read([(path, _load(path))]) if path.suffix.lower() == ".json" else None
+    found = _files_in(path, child(path, "annotations"))
+    # Beside `instances_*`, COCO and CVAT keep captions and key points for the same images.
+    found = [pair for pair in found if pair[0].stem.startswith(_INSTANCES)] or found
+    if len(found) > 1 and not all(_split_of(file) for file, _ in found):
         raise InputError(
-            f"{path} holds several COCO files ({found[0].name}, {found[1].name}); name one"
+            f"{path} holds several COCO files ({found[0][0].name}, {found[1][0].name}); name one"
         )
-    dataset = read(found[0]) if found else None  # Without images, it may label a video beside it.
-    return dataset if dataset and any(s.image.is_file() for s in dataset.samples) else None
+    found = found or _files_in(*split_folders(path))
+    return _read(found, path) if found else None
 
 
-def _is_coco(path: Path) -> bool:
+def _files_in(*folders: Path | None) -> list[tuple[Path, Any]]:
     """Other JSON may lie among images. A broken file that starts like COCO is an error."""
-    with path.open("rb") as file:
-        start = file.read(1 << 16)
-    if b'"images"' not in start and b'"annotations"' not in start:
-        return False
-    tree = read_json(path)
-    return isinstance(tree, dict) and {"images", "annotations"} <= tree.keys()
+    files = [f for folder in folders for f in files_under(folder) if f.suffix.lower() == ".json"]
+    starts = ((file, start_of(file)) for file in files)
+    likely = (f for f, text in starts if b'"images"' in text or b'"annotations"' in text)
+    trees = ((file, _load(file)) for file in likely)
+    return [(f, t) for f, t in trees if isinstance(t, dict) and {"images", "annotations"} <= set(t)]
 
 
-def read(path: Path) -> Dataset:
-    coco = read_as(TypeAdapter(_File), path, "COCO ground truth")
+def _load(path: Path) -> Any:
+    return read_json(path, _without_outlines)
+
+
+def _without_outlines(entry: dict[str, Any]) -> dict[str, Any]:
+    """Outlines are most of a large file, so they are dropped while it is parsed."""
+    if "bbox" in entry:
+        if entry.pop("segmentation", None):
+            entry["polygon"] = True
+        attributes = entry.pop("attributes", None)
+        entry.pop("rotation", None)
+        if isinstance(attributes, dict) and isinstance(attributes.get("rotation"), int | float):
+            entry["rotation"] = attributes["rotation"]  # CVAT's `bbox` is the box before its turn.
+    return entry
+
+
+def _split_of(file: Path) -> str:
+    """From `instances_val.json`, `val.json` or `val/_annotations.coco.json`; empty if none."""
+    if file.stem.startswith(_INSTANCES) or file.stem.lower() in SPLITS:
+        return file.stem.removeprefix(_INSTANCES)
+    return file.parent.name if file.parent.name.lower() in SPLITS else ""
+
+
+def _read(files: Sequence[tuple[Path, Any]], root: Path | None = None) -> Dataset:
+    if len(files) == 1:
+        listed = _listed(*files[0], "")
+        return Dataset("COCO", files[0][0], samples_of(listed) + unlisted(listed))
+    # Each split numbers its images anew, so the ids tell nothing about the whole.
+    listed = [e.but(coco_id=None) for f, tree in files for e in _listed(f, tree, _split_of(f))]
+    return Dataset("COCO", root or files[0][0], samples_of(listed))
+
+
+def _listed(path: Path, tree: Any, split: str) -> list[Listed]:
+    if isinstance(tree, list):
+        raise InputError(
+            f"{path} is a list, as detections are; labels are COCO ground truth, or a JSON export "
+            "of Label Studio"
+        )
+    coco = validated(_FILE, tree, path, _WHAT)
+    info = tree.get("info")
+    label_studio = isinstance(info, dict) and info.get("contributor") == "Label Studio"
+    tree.clear()
     names = {str(category["id"]): category["name"] for category in coco.get("categories", [])}
     by_image: dict[str, list[_Annotation]] = defaultdict(list)
-    for annotation in coco["annotations"]:
+    for row, entry in enumerate(coco["annotations"]):
+        coco["annotations"][row] = None  # One by one, so that a large file is not held twice.
+        annotation = validated(_ANNOTATION, entry, path, _WHAT, ("annotations", row))
         by_image[str(annotation["image_id"])].append(annotation)
     ids = {str(image["id"]) for image in coco["images"]}
     if len(ids) < len(coco["images"]):
         raise InputError(f"{path} gives two images the same id")
     if stray := by_image.keys() - ids:
         raise InputError(f"{path} has an annotation for image {min(stray)}, which it does not list")
-    files = [i.get("file_name", str(i["id"])).replace("\\", "/") for i in coco["images"]]
-    folder = _image_folder(path, files)
-    on_disk = images_in(folder)
-    samples = [
-        Sample(
-            stem_of(file),
-            _image_path(folder, file, on_disk),
-            image.get("subset") or image.get("period") or "",
-            path,
-            partial(_truth, image, by_image[str(image["id"])], names),
-            coco_id=image["id"],
-        )
-        for image, file in zip(coco["images"], files, strict=True)
-    ]
     # In the order of pycocotools, which decides between boxes of equal score.
-    samples.sort(key=lambda sample: (isinstance(sample.coco_id, str), sample.coco_id))
-    listed = {sample.id for sample in samples}
-    if listed & on_disk.keys():
-        samples += [Sample(stem, file) for stem, file in on_disk.items() if stem not in listed]
-    return Dataset("COCO", path, samples)
+    images = sorted(coco["images"], key=lambda image: (isinstance(image["id"], str), image["id"]))
+    files = [path_of(image.get("file_name", str(image["id"]))) for image in images]
+    listed = [Listed.of(file, path, None, split) for file in files]
+    listed = with_images(listed, path, path.stem.removeprefix(_INSTANCES))
+    return [
+        entry.but(
+            subset=image.get("subset") or image.get("period") or split,
+            coco_id=image["id"],
+            read_labels=partial(
+                partial(_label_studio_truth, entry.sample.image) if label_studio else _truth,
+                image,
+                by_image[str(image["id"])],
+                names,
+            ),
+        )
+        for entry, image in zip(listed, images, strict=True)
+    ]
 
 
-def _image_path(folder: Path, file: str, on_disk: dict[str, Path]) -> Path:
-    """Always an image's name, so that a label file cannot get other files copied into a bag."""
-    named = folder / (file if Path(file).suffix.lower() in IMAGE_SUFFIXES else f"{file}.png")
-    return named if "/" in file and named.is_file() else on_disk.get(stem_of(file), named)
+def _label_studio_truth(
+    file: Path, image: _Image, objects: list[_Annotation], names: dict[str, str], path: Path
+) -> Truth:
+    """Of a photo that EXIF turns, Label Studio gives the stored size, but upright rectangles.
+
+    It scales polygons by that wrong size.
+    """
+    truth = _truth(image, objects, names, path)
+    try:
+        width, height = image_size(file)
+    except FrameError:  # Without the image, the size that it states is not to be relied on.
+        return replace(truth, size_wh=(0, 0))
+    if truth.size_wh == (height, width):
+        polygons = [row for row, entry in enumerate(objects) if entry.get("polygon")]
+        truth.boxes_xyxy[polygons] *= [width / height, height / width] * 2
+        return replace(truth, size_wh=(width, height))
+    return truth
 
 
-def _image_folder(path: Path, files: list[str]) -> Path:
-    """Beside the file, or beside its `annotations` folder."""
-    here = path.parent
-    homes = (
-        [here, here.resolve().parent] if here.resolve().name.lower() == "annotations" else [here]
-    )
-    split = path.stem.removeprefix("instances_")
-    stems = set(map(stem_of, files))
-    for home in homes:
-        images = child(home, "images")
-        for folder in filter(None, (child(images, split), images, child(home, split), home)):
-            here_by_stem = stems & {file.stem for file in files_under(folder)} - {path.stem}
-            if here_by_stem or any((folder / file).is_file() for file in files if "/" in file):
-                return folder
-    return here / "images"
-
-
-def _truth(image: _Image, objects: list[_Annotation], names: dict[str, str], _: Any) -> Truth:
-    boxes = [entry["bbox"] for entry in objects]
+def _truth(image: _Image, objects: list[_Annotation], names: dict[str, str], _: Path) -> Truth:
+    boxes = [
+        turned((x, y, x + width, y + height), entry["rotation"])
+        if entry.get("rotation")
+        else (x, y, x + width, y + height)
+        for entry in objects
+        for x, y, width, height in [entry["bbox"]]
+    ]
     classes = [names.get(str(entry.get("category_id")), "hazard") for entry in objects]
     return Truth.of(
-        [(x, y, x + width, y + height) for x, y, width, height in boxes],
+        boxes,
         (image.get("width") or 0, image.get("height") or 0),
         areas=[entry.get("area") or entry["bbox"][2] * entry["bbox"][3] for entry in objects],
         classes=classes,

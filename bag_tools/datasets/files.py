@@ -2,9 +2,10 @@
 
 import json
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
+from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,23 +65,68 @@ def ending_in(files: Iterable[Path], suffix: str) -> dict[str, Path]:
     return by_name((path.name[: -len(suffix)], path) for path in matching)
 
 
-def read_json(path: Path) -> Any:
+def is_file(path: Path) -> bool:
+    """For a name out of a label file, which may be too long or hold any character."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def start_of(path: Path) -> bytes:
+    """Enough of a file to tell its format by words in ASCII, also if it is UTF-16."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(1 << 16).replace(b"\0", b"")
+
+
+def _read(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_JSON_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_JSON_BYTES >> 20} MiB")
-        return json.loads(path.read_bytes())
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_text(path: Path) -> str:
+    try:
+        return _read(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as that") from None
+
+
+def read_xml(path: Path) -> ElementTree.Element:
+    try:
+        return ElementTree.fromstring(_read(path))
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise InputError(f"{path} is not valid XML: {error}") from None
+
+
+def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
+    try:
+        return json.loads(_read(path), object_hook=object_hook)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
+    except MemoryError:
+        raise too_large(path) from None
+
+
+def too_large(path: Path) -> InputError:
+    return InputError(f"there is not enough memory to read {path}; allow more, or split it")
 
 
 def read_as(shape: TypeAdapter[T], path: Path, what: str) -> T:
+    return validated(shape, read_json(path), path, what)
+
+
+def validated(
+    shape: TypeAdapter[T], tree: Any, path: Path, what: str, place: tuple[object, ...] = ()
+) -> T:
+    """`place` is where this part of the file is."""
     try:
-        return shape.validate_python(read_json(path))
+        return shape.validate_python(tree)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        where = ".".join(map(str, first["loc"])) or "the top level"
+        where = ".".join(map(str, (*place, *first["loc"]))) or "the top level"
         raise InputError(f"{path} is not {what}: {where}: {first['msg'].lower()}") from None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any
 
@@ -41,6 +41,8 @@ class Truth:
     crowd: Flags
     has_road: bool = False
     load_mask: Callable[[], Mask] | None = field(default=None, compare=False)
+    in_shares: bool = False
+    """The boxes are shares of the frame, whose size is not known yet."""
 
     @classmethod
     def of(cls, boxes_xyxy: ArrayLike, size_wh: tuple[int, int] = (0, 0), **more: Any) -> Truth:
@@ -91,6 +93,14 @@ class Truth:
             has_road=road is not None,
             load_mask=lambda: mask,
         )
+
+    def in_pixels(self, size_wh: tuple[int, int]) -> Truth:
+        """For a frame of this size. Labels that are in pixels already stay as they are."""
+        if not (self.in_shares and all(size_wh)):
+            return self
+        # A share has few digits, and rounding keeps a box of 32 px from being one of 31.9999.
+        boxes = (self.boxes_xyxy * (size_wh * 2)).round(2)
+        return replace(self, size_wh=size_wh, boxes_xyxy=boxes, areas=areas(boxes), in_shares=False)
 
     @property
     def hazards_xyxy(self) -> Floats:

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from bag_tools.bags.excerpt import copy_messages, is_latched
-from bag_tools.bags.reader import Bag
 from bag_tools.bags.types import header, message
 from bag_tools.bags.writer import BagWriter
 from bag_tools.files import atomic
@@ -15,7 +14,7 @@ from bag_tools.runs.events import Event, find_events
 from bag_tools.runs.folder import CLIPS, Run
 from bag_tools.runs.progress import progress_bar
 from bag_tools.sources import Source, decoded
-from bag_tools.sources.bag_camera import BagCamera, fresh_start, image_topics
+from bag_tools.sources.bag_camera import READABLE, BagCamera, fresh_start, image_topics
 from bag_tools.sources.finding import reopen
 from ovood_ros.errors import FrameError
 from ovood_ros.wire.images import encode_jpeg
@@ -51,7 +50,7 @@ def write_clips(run: Run, margin_s: float) -> int:
         task = bar.add_task("", total=count)
         for info in (info for info in moving if spans[info.name]):
             source = reopen(info.path, info.topic)
-            cut = _BagCutter(source.bag) if isinstance(source, BagCamera) else None
+            cut = _BagCutter(source, info.start_ns) if isinstance(source, BagCamera) else None
             for span in spans[info.name]:
                 if cut:
                     cut(span, folder / span.name)
@@ -73,15 +72,16 @@ def _spans(events: list[Event], source: str, margin_ns: int) -> list[Span]:
 
 
 class _BagCutter:
-    def __init__(self, bag: Bag) -> None:
-        self._bag = bag
-        self._rows = {name: bag.index([name]) for name in bag.topics}
+    def __init__(self, camera: BagCamera, start_ns: int) -> None:
+        self._bag = bag = camera.bag
+        self._start_ns = start_ns
+        self._rows = {name: bag.index([name]) for name in bag.topics} | {camera.topic: camera.rows}
         self._latched = {name for name, topic in bag.topics.items() if is_latched(topic)}
-        self._images = set(image_topics(bag))
+        self._images = {name for name in image_topics(bag) if bag.topics[name].encoding in READABLE}
 
     def __call__(self, span: Span, path: Path) -> None:
         bag, parts = self._bag, []
-        start_ns, end_ns = bag.start_ns + span.start_ns, bag.start_ns + span.end_ns
+        start_ns, end_ns = self._start_ns + span.start_ns, self._start_ns + span.end_ns
         with bag.reader() as reader:
             for name, rows in self._rows.items():
                 first, after = bisect_left(rows[:, 0], start_ns), bisect_right(rows[:, 0], end_ns)

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from bag_tools.files import atomic
-from bag_tools.runs.folder import SUMMARY, TIMING, Run
+from bag_tools.runs.folder import SUMMARY, TIMING, Run, SourceInfo
 from bag_tools.runs.record import FrameRecord
+from bag_tools.sources.finding import SKIPPED
 from ovood_ros.frames import Notice
 
 MAX_ERRORS = 5
@@ -33,7 +34,7 @@ class Tally:
         for stage, time_ms in record.result.timings_ms.items():
             self._stages_ms[stage].append(time_ms)
 
-    def write(self, folder: Path, events: int) -> None:
+    def write(self, folder: Path, events: int, sources: Sequence[SourceInfo] = ()) -> None:
         stages = {stage: _spread(times_ms) for stage, times_ms in self._stages_ms.items()}
         timing = {**stages.pop("total", _spread([])), "stages": stages}
         counts = {"frames": self._statuses.total(), **self._statuses, "faults": self._faults}
@@ -42,10 +43,17 @@ class Tally:
             "notices": self._notices,
             "first_errors": self._errors,
             "events": events,
+            "skipped": _skipped(sources),
         }
         for name, content in ((TIMING, timing), (SUMMARY, summary)):
             with atomic(folder / name) as path:
                 path.write_text(json.dumps(content, indent=1) + "\n")
+
+
+def _skipped(sources: Sequence[SourceInfo]) -> list[str]:
+    """For each input that did not run, a sentence that names it and the cause."""
+    sentences = (text for source in sources for text in source.damage)
+    return [text.removeprefix(SKIPPED) for text in sentences if text.startswith(SKIPPED)]
 
 
 def _spread(times_ms: Sequence[float]) -> dict[str, float]:
@@ -57,11 +65,12 @@ def _spread(times_ms: Sequence[float]) -> dict[str, float]:
 
 def headline(run: Run) -> str:
     timing, summary = (json.loads((run.path / name).read_bytes()) for name in (TIMING, SUMMARY))
+    skipped = len(_skipped(run.sources))
     return (
         f"{counted(summary['frames'], 'frame')} of {counted(len(run.sources), 'source')}, "
         f"{timing['median_ms']:.1f} ms each on {run.facts['device']} (p99 {timing['p99_ms']:.1f}); "
         f"{counted(summary['events'], 'event')}"
-    )
+    ) + (f"; {counted(skipped, 'input')} skipped" if skipped else "")
 
 
 def warnings(run: Run) -> list[str]:

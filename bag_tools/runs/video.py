@@ -23,6 +23,7 @@ from ovood_ros.errors import FrameError
 MAX_WIDTH_PX = 1920
 STILL_MS = 1000
 MAX_PAUSE_MS = 5000
+_BT601 = 6
 
 
 def video_paths(run: Run) -> dict[str, Path]:
@@ -66,8 +67,11 @@ def _encode(pictures: Iterator[tuple[int, Pixels]], path: Path) -> None:
         stream: Any = container.add_stream(
             "h264", options={"preset": "veryfast", "crf": "22", "bf": "0"}
         )
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
-        stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = width, height, "yuv420p"
+        # PyAV converts with BT.601, but players take a large video without a tag for BT.709.
+        context.colorspace = _BT601
+        stream.time_base = context.time_base = Fraction(1, 1000)
         for time_ms, rgb in itertools.chain([first], pictures):
             frame = av.VideoFrame.from_ndarray(_fitted(rgb, width, height), format="rgb24")
             frame.pts = time_ms

@@ -12,8 +12,10 @@ from typing_extensions import NotRequired, TypedDict
 
 from bag_tools.bags.reader import Bag, Message
 from bag_tools.datasets import Dataset
-from bag_tools.datasets.coco import BoxXywh, Id, stem_of
+from bag_tools.datasets.coco import BoxXywh, Id
 from bag_tools.datasets.files import read_as
+from bag_tools.datasets.matching import Matcher
+from bag_tools.datasets.names import stem_of
 from bag_tools.runs.record import FrameRecord
 from bag_tools.sources.source import still_stamp_ns
 from ovood_ros.detections import Detections, Fate
@@ -29,6 +31,7 @@ class _Result(TypedDict):
     bbox: BoxXywh
     score: FiniteFloat
     published: NotRequired[bool]
+    track_id: NotRequired[Any]
 
 
 def _detections(boxes_xyxy: Any, scores: Sequence[float], labels: Sequence[str]) -> Detections:
@@ -49,11 +52,23 @@ def coco_results(path: Path, dataset: Dataset) -> Iterator[FrameRecord]:
     for entry in results:
         by_id[entry["image_id"]].append(entry)
     by_name: dict[str, list[_Result]] = {sample.id: [] for sample in dataset.samples}
+    matcher = Matcher(dataset)
     for key, entries in by_id.items():
-        name = names.get(key) or stem_of(str(key))
-        if name not in by_name:
+        name = names.get(key)
+        if isinstance(key, int) and "track_id" in entries[0] and "published" in entries[0]:
+            # A run's own file gives the index of a frame, whatever id the labels give to it.
+            if not (sample := matcher.frames_of("").get(key)):
+                continue
+            if sample.rate_hz:
+                raise InputError(f"{dataset.root} counts frames by time; score the run's folder")
+            name = sample.id
+        elif name is None and (sample := matcher.named(stem_of(str(key)))):
+            name = sample.id
+        if name is None:
+            advice = "; name the images by their files, or give the labels of one split"
             raise InputError(
                 f"{path} has a box on image {key!r}, which {dataset.root} does not list"
+                + advice * all(sample.coco_id is None for sample in dataset.samples)
             )
         by_name[name] += entries
     for index, (name, entries) in enumerate(by_name.items()):

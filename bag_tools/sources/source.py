@@ -71,6 +71,7 @@ class Source(ABC):
     """One camera of one recording, or one set of stills. It can be sent to another process."""
 
     topic = ""
+    """In a bag; of a video with several cameras, the track."""
     camera = ""
     """Its name among the config's `cameras`."""
     bit_depth = 0
@@ -94,6 +95,10 @@ class Source(ABC):
         wanted = self.chosen if indices is None else np.asarray(indices, np.int64)
         if len(wanted):
             yield from self._read(wanted)
+
+    def names(self) -> list[str]:
+        """Of all frames, without decoding them. Those of a sequence are empty."""
+        return [""] * len(self.times_ns)
 
     def size_wh(self) -> tuple[int, int] | None:
         """Of the first chosen frame that can be decoded."""

@@ -1,6 +1,6 @@
 """Image files, each on its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,9 +16,11 @@ from bag_tools.sources.source import (
     Shot,
     Shots,
     Source,
+    broken,
     printable,
     still_stamp_ns,
 )
+from ovood_ros.detections import Pixels
 from ovood_ros.errors import FrameError
 from ovood_ros.wire.depth import BitDepth
 from ovood_ros.wire.images import read_image
@@ -32,6 +34,9 @@ class Stills(Source):
         super().__init__(path, [sample.image for sample in samples], np.array(times_ns, np.int64))
         self._samples = samples
 
+    def names(self) -> list[str]:
+        return [printable(sample.id) for sample in self._samples]
+
     def _read(self, indices: Integers) -> Shots:
         for index in indices.tolist():
             sample, stamp_ns = self._samples[index], still_stamp_ns(index)
@@ -39,5 +44,12 @@ class Stills(Source):
             with suppress(FrameError):
                 info = camera_info(sample, header(stamp_ns, FRAME_ID)) if sample.camera else None
             time_ns = stamp_ns - self.start_ns
-            decode = partial(read_image, sample.image, BitDepth(self.bit_depth))
+            decode: Callable[[], Pixels] = partial(
+                read_image, sample.image, BitDepth(self.bit_depth)
+            )
+            if sample.read_rgb:  # A recording is read in order, so not in the decoding threads.
+                try:
+                    decode = sample.read_rgb().copy
+                except FrameError as error:
+                    decode = broken(error)
             yield Shot(index, stamp_ns, time_ns, decode, printable(sample.id), camera_info=info)

@@ -1,82 +1,86 @@
-"""Topics of H.264 or H.265 packets, in which a frame needs those before it."""
+"""Topics of video packets: pairs each decoded picture with its place in the recording."""
 
 import functools
 import itertools
-import re
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import av
 
 from bag_tools.sources.source import Shot, broken
-from bag_tools.sources.video_file import DECODER_OPTIONS, pixels_of
+from ovood_ros.wire.display import pixels_of
+from ovood_ros.wire.video import VideoDecoder
 
-_CODECS = {"h264": "264|avc", "hevc": "265|hevc"}
-# The headers of a parameter set and of a picture that needs no other (IDR), as NAL units.
-_FRESH_START = {
-    "h264": re.compile(rb"\0\0\x01[\x27\x47\x67].*?\0\0\x01[\x25\x45\x65]", re.DOTALL),
-    "hevc": re.compile(rb"\0\0\x01\x42.*?\0\0\x01[\x26\x28]", re.DOTALL),
-}
-_HEAD_BYTES = 8192
-MAX_DELAY = 32
+MAX_REORDER = 16
+"""No codec moves a picture by more places than this."""
+MAX_DELAY = 2 * MAX_REORDER
 """No decoder holds a picture back for more packets than this."""
+_MAX_REORDER_NS = 5 * 10**9
 
 
-def codec_of(message: Any) -> str:
-    """FFmpeg's name for what a message holds; empty for a picture of its own."""
-    words = getattr(message, "format", None) or getattr(message, "encoding", "")
-    return next((c for c, names in _CODECS.items() if re.search(names, words, re.IGNORECASE)), "")
-
-
-def starts_afresh(message: Any) -> bool:
-    """Decoding can begin at this message."""
-    codec = codec_of(message)
-    return not codec or bool(_FRESH_START[codec].search(bytes(message.data[:_HEAD_BYTES])))
-
-
-def decode_packets(codec: str, shots: Iterator[Shot]) -> Iterator[Shot]:
+def decode_packets(decoder: VideoDecoder, shots: Iterator[Shot]) -> Iterator[Shot]:
     """Takes shots that hold packets, and gives as many that hold pictures.
 
-    With B-frames the packets are not in the order of their pictures. Pictures and stamps are
-    then dealt out to the shots in rising order.
+    With B-frames the packets are not in the order of their pictures, which are then dealt out to
+    the shots in the order of display. If the stamps go back and forth too, each picture keeps the
+    stamp of its own packet.
     """
-    decoder: Any = av.CodecContext.create(codec, "r")
-    decoder.options = dict(DECODER_OPTIONS)
     waiting: deque[Shot] = deque()
-    stamps_ns: list[int] = []
+    stamps_ns: dict[int, int] = {}
+    frames: list[av.VideoFrame] = []
+    entered = stamps_follow_pictures = False
 
     def release(frame: av.VideoFrame | None) -> Shot:
-        decode = broken("the frame is damaged, or comes before the first key frame")
-        if frame is not None:
-            decode = functools.partial(pixels_of, frame)
         shot = waiting.popleft()
-        stamp_ns = min(stamps_ns) if decoder.has_b_frames else stamps_ns[0]
-        stamps_ns.remove(stamp_ns)
-        return replace(shot, stamp_ns=stamp_ns, decode=decode, message=None)
+        stamps_ns.pop(shot.index - MAX_DELAY, None)
+        if frame is None:
+            lost = broken("the frame is damaged, or comes before the first key frame")
+            return replace(shot, decode=lost, message=None)
+        if stamps_follow_pictures:
+            shot = replace(shot, stamp_ns=stamps_ns.get(frame.pts or 0, shot.stamp_ns))
+        decode = functools.partial(pixels_of, frame, decoder.display)
+        return replace(shot, decode=decode, message=None)
 
     for shot in itertools.chain(shots, [None]):
-        packet = None
-        if shot is not None:
+        if shot is None:
+            frames += decoder.finish()
+        else:
             waiting.append(shot)
-            stamps_ns.append(shot.stamp_ns)
-            if shot.message is None or not len(shot.message.data):
-                continue  # An empty packet would tell the decoder that the stream is over.
-            packet = av.Packet(bytes(shot.message.data))
-            packet.pts = shot.index
-        frames = []
-        with suppress(av.FFmpegError):
-            frames = decoder.decode(packet)
+            if shot.message is not None:
+                back_ns = stamps_ns.get(shot.index - 1, 0) - shot.stamp_ns
+                stamps_follow_pictures |= 0 < back_ns < _MAX_REORDER_NS
+                stamps_ns[shot.index] = shot.stamp_ns
+                frames += decoder.feed(shot.message, shot.index)
+        if frames and not entered:
+            if shot and decoder.reorders and len(frames) <= MAX_REORDER:
+                continue
+            # In an open GOP, the packets that follow the first key frame are shown before it and
+            # cannot be decoded. They end where the first packet that gave a picture begins.
+            entered, (key, *later) = True, [frame.pts or 0 for frame in frames]
+            place = max(key, min(later, default=0) - 1) if decoder.reorders else key
+            while waiting and waiting[0].index < place:
+                yield release(None)
         for frame in frames:
             # What was sent before a key frame is shown before it, or never.
-            in_order = frame.key_frame or not decoder.has_b_frames
-            while in_order and waiting and waiting[0].index < frame.pts:
+            in_order = frame.key_frame or not decoder.reorders
+            while in_order and waiting and waiting[0].index < (frame.pts or 0):
                 yield release(None)
             if waiting:
                 yield release(frame)
+        frames = []
         while len(waiting) > MAX_DELAY:
             yield release(None)
     while waiting:
         yield release(None)
+
+
+def leading_pictures(decoder: VideoDecoder, messages: Iterator[object]) -> int:
+    """How many pictures are lost when decoding begins at the first message, a key frame."""
+    numbers: list[int] = []
+    for number, message in enumerate(itertools.islice(messages, MAX_REORDER + 2)):
+        numbers += [f.pts or 0 for f in (decoder.feed(message, number) if message else ())]
+        if not decoder.reorders:
+            return 0
+    numbers += [frame.pts or 0 for frame in decoder.finish()]
+    return min((number for number in numbers if number), default=1) - 1

@@ -129,6 +129,8 @@ def _suggestion(lines: Sequence[Line]) -> Suggestion | None:
         )
 
     ranked = sorted(lines, key=lambda line: -on(line, True).average_precision())
+    if not on(ranked[0], True).average_precision():
+        return None
     single = next((line for line in ranked if len(line.config.prompts) == 1), ranked[0])
     held_out = on(ranked[0], False)
     ap, bounds = held_out.average_precision(), interval(held_out.resampled_ap())

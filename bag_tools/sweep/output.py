@@ -1,6 +1,7 @@
 """A sweep's table: in the terminal, as Markdown and as CSV."""
 
 import csv
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from bag_tools.files import as_text, atomic
 from bag_tools.scoring.metrics import figure_names
 from bag_tools.scoring.table import Table, cell, heading, seen_mark, seen_note, titled
 from bag_tools.sweep.lines import Line, Suggestion
-from bag_tools.sweep.plan import Plan
+from bag_tools.sweep.plan import BorrowedRow, Plan
 from ovood_ros.config.keys import to_flat
 
 
@@ -49,6 +50,15 @@ def sweep_table(
             notes.append(f"{line.detector} was not run: {line.error}")
             continue
         notes += seen_note(line.figures)
+        if isinstance(line.row, BorrowedRow):
+            notes.append(
+                f"{line.detector} runs another detector's rows at the threshold "
+                f"{line.config.threshold:g}, which --set threshold changes."
+                + " Its AP also ranks the boxes under it."
+                * line.config.rank_below_threshold
+            )
+        if line.figures["AP"] == 0:
+            notes.append(_why_nothing(line))
         if failed := line.figures["frames_failed"]:
             notes.append(f"{line.detector}: {failed} frames failed, and count as misses.")
     notes += map(_in_words, best)
@@ -60,6 +70,19 @@ def sweep_table(
         text_columns=2,
         notes=list(dict.fromkeys(filter(None, notes))),
     )
+
+
+def _why_nothing(line: Line) -> str:
+    """The step that lost most objects of a row that found none."""
+    losses = [loss for frame in line.frames for loss in frame.losses]
+    step = Counter(step for step, _ in losses).most_common(1)[0][0]
+    if step == "detector" and not line.config.rank_below_threshold:
+        step = f"no box on them reaches the threshold of {line.config.threshold:g}"
+    text = f"{line.detector} with {line.prompts} has AP 0; most objects were lost here: {step}."
+    if step == "threshold":
+        best = max(score for own, score in losses if own == step)
+        text += f" It is {line.config.threshold:g}, and the best of them scores {best:.2g}."
+    return text
 
 
 def _in_words(best: Suggestion) -> str:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from bag_tools.scoring.protocol import Protocol
 from ovood_ros.config import Config, load_config
+from ovood_ros.config.detectors import DETECTORS
 from ovood_ros.config.keys import flatten
 from ovood_ros.config.loading import read_values, read_yaml
 from ovood_ros.errors import ConfigError, suggest
@@ -39,6 +40,10 @@ class Row(_Strict):
         if self.prompts and self.by_subset:
             raise ValueError("give prompts or by_subset, not both")
         return self
+
+
+class BorrowedRow(Row):
+    """Another detector's row. The preset's threshold is on the scale of that other's scores."""
 
 
 class Plan(_Strict):
@@ -82,7 +87,7 @@ class Plan(_Strict):
         rows = [row for row in self.rows if not row.detector]
         for detector in detectors:
             rows += [row for row in named if row.detector == detector] or [
-                row.model_copy(update={"detector": detector, "published": []})
+                BorrowedRow(**dict(row) | {"detector": detector, "published": []})
                 for row in named
                 if row.detector == named[0].detector
             ]
@@ -95,6 +100,10 @@ class Plan(_Strict):
         values = {**flatten(self.set), **(read_values(file) if file else {}), **settings}
         if self.preset and row.detector:
             values["detector.name"] = row.detector
+        if self.preset and isinstance(row, BorrowedRow) and row.detector in DETECTORS:
+            values.setdefault("threshold", load_config(row.detector).threshold)
+            # No threshold was chosen for these prompts, so it must not cut their AP short.
+            values.setdefault("rank_below_threshold", True)
         values |= flatten(row.set)
         prompts = {name: [text] for name, text in row.by_subset.items()} or {
             EVERY_SUBSET: row.prompts

@@ -13,6 +13,7 @@ from bag_tools.runs.folder import Run
 from bag_tools.runs.verdicts import verdict_examples
 from bag_tools.sources import Source, find_sources
 from bag_tools.sources.finding import MANIFEST
+from bag_tools.sources.labelled import check_labels, with_frames
 from ovood_ros.config.loading import read_yaml
 from ovood_ros.detections import Floats, Pixels
 from ovood_ros.errors import InputError
@@ -67,8 +68,9 @@ def _truth_of(sample: Sample) -> Truth:
 
 
 def _of_dataset(path: Path, roads: Mapping[str, Floats]) -> list[Example]:
-    dataset = open_dataset(path)
-    samples = _thinned([sample for sample in dataset.samples if sample.labelled])
+    dataset = with_frames(open_dataset(path))
+    check_labels(dataset)
+    samples = _thinned([s for s in dataset.samples if s.labelled and s.has_image])
     if not samples:
         raise InputError(f"{path} has no labelled frame")
     return [

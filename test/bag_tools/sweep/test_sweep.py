@@ -57,6 +57,24 @@ def test_each_row_equals_a_run_of_its_own_and_no_frame_is_encoded_twice(
     assert name == "owlvit" or detector.passes <= 2 * 2 + 1
 
 
+@pytest.mark.parametrize(("settings", "threshold"), [({}, 0.02), ({"threshold": 0.3}, 0.3)])
+def test_a_detector_that_borrows_rows_has_its_own_threshold_unless_one_is_set(settings, threshold):
+    plan = read_plan("paper_road_obstacle").for_detectors(["owlvit", "mdetr"])
+    found = {row.detector: plan.configs(row, None, settings)[""] for row in plan.all_rows()}
+    assert found["owlvit"].threshold == threshold
+    assert found["mdetr"].threshold == settings.get("threshold", 0.1)
+
+
+def test_rows_that_find_nothing_give_the_cause_and_no_suggestion(ovood, tmp_path):
+    two_places(tmp_path / "two")
+    printed = " ".join(ovood("sweep", "two", "--prompt", "blue", "--prompt", "sky").split())
+    assert "has AP 0; most objects were lost here: detector" in printed
+    assert "Suggested" not in printed
+    strict = ["--set", "rank_below_threshold=false", "--set", "threshold=0.95"]
+    printed = " ".join(ovood("sweep", "two", "--prompt", "red", *strict).split())
+    assert "reaches the threshold of 0.95" in printed
+
+
 def test_rows_share_features_only_if_the_same_prompt_places_their_zoom(monkeypatch):
     groups = []
     monkeypatch.setattr(running, "_run_model", lambda trials, *_: groups.append(trials))
