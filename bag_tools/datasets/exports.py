@@ -83,7 +83,7 @@ def turned(box: Box, degrees: float, pivot_xy: tuple[float, float] | None = None
 def left_out(kinds: Counter[str]) -> str:
     """A note on the shapes that have no box."""
     shapes = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
-    return f"Shapes with no box are left out: {shapes}." if kinds else ""
+    return f"shapes with no box are left out: {shapes}" if kinds else ""
 
 
 def split_folders(root: Path) -> list[Path]:

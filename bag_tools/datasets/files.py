@@ -128,6 +128,8 @@ def validated(
         first = error.errors(include_input=False)[0]
         where = ".".join(map(str, (*place, *first["loc"]))) or "the top level"
         raise InputError(f"{path} is not {what}: {where}: {first['msg'].lower()}") from None
+    except MemoryError:
+        raise too_large(path) from None
 
 
 def read_values(path: Path, allowed: Collection[int] | None = None) -> NDArray[Any]:

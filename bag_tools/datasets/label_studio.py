@@ -123,13 +123,13 @@ def _read(path: Path) -> Dataset:
     notes = [left_out(unread)]
     if several := sum(len(done) > 1 for done in by_file.values()):
         notes.append(
-            f"Of {several} tasks with several annotations, the one marked as ground truth counts, "
-            "or else the newest."
+            f"of {several} tasks with several annotations, the one marked as ground truth counts, "
+            "or else the newest"
         )
     if frames and stills:
-        notes.append(f"{len(stills)} tasks with no track are left out, such as {stills[0].file}.")
+        notes.append(f"{len(stills)} tasks with no track are left out, such as {stills[0].file}")
     listed = frames or with_images(stills, path)
-    return Dataset("Label Studio", path, samples_of(listed), " ".join(filter(None, notes)))
+    return Dataset("Label Studio", path, samples_of(listed), "; ".join(filter(None, notes)))
 
 
 def _in_full(task: Any) -> Any:

@@ -49,7 +49,10 @@ def read_bag(path: Path) -> Dataset:
     except FrameError as error:
         raise InputError(f"the ground truth in {path} cannot be read: {error}") from None
     if not messages:
-        raise InputError(f"{path} holds no ground truth; `ovood convert` makes bags that do")
+        raise InputError(
+            f"{path} holds no ground truth; name its labels with --truth, or make a bag "
+            "with `ovood convert`"
+        )
     if (version := max(entry.version for entry in messages)) > VERSION:
         raise InputError(
             f"{path} has ground truth of version {version}; this ovood reads {VERSION}"

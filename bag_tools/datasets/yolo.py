@@ -46,10 +46,10 @@ def find(path: Path) -> Dataset | None:
     listed = [entry for place in places for entry in _listed(*place, classes, root)]
     notes = []
     if background := sum(entry.sample.labels == root for entry in listed):
-        notes.append(f"As YOLO has it, the {background} images with no label file have no object.")
+        notes.append(f"as in YOLO, images with no label file have no object ({background} of them)")
     if not classes.file:
-        notes.append("No data.yaml or classes.txt names the classes, so every class is a hazard.")
-    return Dataset.of("YOLO", path, samples_of(listed), " ".join(notes))
+        notes.append("no data.yaml or classes.txt names the classes, so every class is a hazard")
+    return Dataset.of("YOLO", path, samples_of(listed), "; ".join(notes))
 
 
 def _places(root: Path) -> list[tuple[Path, Path, str]]:

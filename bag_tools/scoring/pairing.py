@@ -10,11 +10,14 @@ from bag_tools.datasets.message import read_bag
 from bag_tools.runs.record import FrameRecord
 from bag_tools.scoring.frame import Judged, judge
 from bag_tools.scoring.protocol import Protocol
+from bag_tools.sources.finding import is_video
 from ovood_ros.errors import InputError
 
 
 def open_truth(path: Path) -> Dataset:
     """A converted bag, a dataset, or the export of a labelling tool."""
+    if is_video(path):
+        raise InputError(f"{path} is a video, which holds no labels; name them with --truth")
     dataset = read_bag(path) if is_bag(path) else open_dataset(path)
     if not any(sample.labelled for sample in dataset.samples):
         raise InputError(f"none of the {len(dataset.samples)} frames of {path} is labelled")

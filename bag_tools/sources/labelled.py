@@ -53,10 +53,11 @@ def locate(dataset: Dataset, sources: Sequence[Source]) -> tuple[Places, list[st
             warnings += _check_sequence(dataset, matcher, source, found[0])
     labelled = [sample for sample in dataset.samples if sample.labelled]
     if not places:
-        example = next(iter(sources[0].names()), "") or "numbers from 0"
+        name = next(iter(sources[0].names()), "")
+        theirs = f"has such as '{name}'" if name else "needs labels named by index, as frame_000000"
         raise InputError(
             f"no frame matches the truth in {dataset.root}, which has frames such as "
-            f"'{labelled[0].id}'; {sources[0].name} has such as '{example}'"
+            f"'{labelled[0].id}'; {sources[0].name} {theirs}"
         )
     videos = {sample.video for sample in labelled if sample.id in places}
     lacking = [s for s in labelled if s.id not in places and not (s.rate_hz and s.video in videos)]
@@ -125,8 +126,8 @@ def with_frames(dataset: Dataset, sources: Sequence[Source] | None = None) -> Da
         elif sample.labelled and not sample.rate_hz:
             samples.append(sample)
     names = ", ".join(dict.fromkeys(source.name for source, _ in places.values()))
-    notes = [dataset.note, f"The frames are from {names}.", *(f"{text}." for text in warnings)]
-    return replace(dataset, samples=samples, note=" ".join(filter(None, notes)))
+    notes = [dataset.note, f"the frames are from {names}", *warnings]
+    return replace(dataset, samples=samples, note="; ".join(filter(None, notes)))
 
 
 def _sized(sample: Sample, size_wh: tuple[int, int] | None, source: str, _: Path) -> Truth:

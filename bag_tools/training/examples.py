@@ -70,7 +70,7 @@ def _truth_of(sample: Sample) -> Truth:
 def _of_dataset(path: Path, roads: Mapping[str, Floats]) -> list[Example]:
     dataset = with_frames(open_dataset(path))
     check_labels(dataset)
-    samples = _thinned([s for s in dataset.samples if s.labelled and s.has_image])
+    samples = _thinned([sample for sample in dataset.samples if sample.labelled])
     if not samples:
         raise InputError(f"{path} has no labelled frame")
     return [

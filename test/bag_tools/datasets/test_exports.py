@@ -210,6 +210,11 @@ def test_labels_that_do_not_fit_are_refused_before_a_model_loads(
     assert not (tmp_path / "r").exists()
 
 
+def test_a_video_without_labels_asks_for_them(ovood, tmp_path):
+    write_video(tmp_path / "drive.mp4", drive(2))
+    assert "--truth" in ovood("eval", "drive.mp4", "--out", "run", *BLOBS, code=2)
+
+
 def phone_photo(path):
     """It is 320x180 as it is shown, and stored on its side."""
     path.parent.mkdir(parents=True)
