@@ -129,7 +129,7 @@ def background(pipeline, real, clear, folder):
 
 def main():
     # A frame keeps no pixels, so the health check would call it blank.
-    pipeline = Pipeline(load_config(settings={"health.enabled": False}))
+    pipeline = Pipeline(load_config(settings={"health.enabled": False, "segmenter.enabled": False}))
     real = encoded_frames(pipeline, "dataset_ObstacleTrack", "RoadAnomaly_jpg")
     clear = [
         frame for frame in encoded_frames(pipeline, "camvid") if frame.example.name not in DOGS

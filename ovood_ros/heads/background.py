@@ -38,7 +38,7 @@ class BackgroundHead(nn.Module):
         weights: Tensor,
         parameters: BackgroundParameters,
     ) -> None:
-        """`words` is (P, D) and `crops` as in `ImageHead`. `weights` are positive, words first."""
+        """`words` is (P, D), each of `crops` (crops, 2, D). `weights` are positive, words first."""
         super().__init__()
         self.p, self.crops = parameters, None
         self.register_buffer("words", words)

@@ -2,6 +2,8 @@
 
 The detector's own logit for such a query is high for anything at all, and differs from crop to
 crop. So the measure is a cosine, held against the cosine that ordinary things reach with that crop.
+A part of the object or a loose box around it has as high a cosine as the object itself, so the
+quality and the shape of the box count too.
 """
 
 from collections.abc import Sequence
@@ -42,7 +44,24 @@ class ImageParameters(Parameters):
     """Where an ordinary word fits better than this, the bar rises by the difference."""
     hazard_weight: float
     """The bar also rises by this share of the learned prompt's log odds against the box."""
+    quality_weight: float
+    """A box gains this times its quality, which is its log vote weight less `usual_quality`. That
+    weight is high for a tight box on something that a word fits well and that may be a hazard."""
+    usual_quality: float
+    min_quality: float
+    """The quality counts as at least this, so that a crop of an ordinary thing can still fire."""
+    aspect_weight: float
+    """A box loses this times the difference between its log aspect ratio and the crop's."""
     sharpness: Positive
+
+
+class EncodedCrops(NamedTuple):
+    """The crops of one prompt."""
+
+    embeddings: Tensor
+    """(crops, 2, D)"""
+    log_aspects: Tensor
+    """(crops,) the logarithm of width over height."""
 
 
 class ImageMatch(NamedTuple):
@@ -63,26 +82,35 @@ class CropSimilarity(nn.Module):
         self.register_buffer("bars", bars.flatten())
         self.counts, self.scale = [2 * len(own) for own in crops], logits_per_cosine
 
-    def forward(self, batch: PatchBatch) -> Tensor:
-        """(B, N, P)"""
-        leads = self.scale * (batch.embeddings @ self.embeddings.T - self.bars)
+    def forward(self, batch: PatchBatch, penalties: Tensor | float = 0) -> Tensor:
+        """(B, N, P). `penalties` is in logits, (B, N, 2 * all crops)."""
+        leads = self.scale * (batch.embeddings @ self.embeddings.T - self.bars) - penalties
         return torch.stack([own.amax(-1) for own in leads.split(self.counts, dim=-1)], dim=-1)
 
 
 class ImageHead(nn.Module):
+    log_aspects: Tensor
+
     def __init__(
-        self, crops: Sequence[Tensor], ordinary: PatchBatch, parameters: ImageParameters
+        self, crops: Sequence[EncodedCrops], ordinary: PatchBatch, parameters: ImageParameters
     ) -> None:
-        """`crops` holds (crops, 2, D) for each prompt; `ordinary` is from hazard-free frames."""
+        """`crops` has an entry for each prompt; `ordinary` is from hazard-free frames."""
         super().__init__()
         self.p, rank = parameters, parameters.bar_rank
-        cosines = pad(torch.cat(list(crops)) @ ordinary.embeddings[0].T, (0, rank))
+        embeddings = [own.embeddings for own in crops]
+        cosines = pad(torch.cat(embeddings) @ ordinary.embeddings[0].T, (0, rank))
         bars = cosines.topk(rank).values[..., -1].clamp(*parameters.bar_range)
-        self.similarity = CropSimilarity(crops, bars, parameters.logits_per_cosine)
+        self.similarity = CropSimilarity(embeddings, bars, parameters.logits_per_cosine)
+        log_aspects = torch.cat([own.log_aspects for own in crops])
+        self.register_buffer("log_aspects", log_aspects.repeat_interleave(2))
 
     def forward(self, boxes: BoxFeatures, hazard: Hazard) -> ImageMatch:
         p = self.p
         unlikely = -p.hazard_weight * hazard.score.logit(eps=1e-6).clamp(max=0)
         penalty = unlikely.maximum(boxes.words.ordinary - p.max_ordinary_logit)
-        leads = self.similarity(boxes.batch) - penalty[..., None]
+        quality = (hazard.log_vote_weight - p.usual_quality).clamp(min=p.min_quality)
+        width, height = boxes.shape.size.split(1, dim=-1)
+        misshapen = p.aspect_weight * ((width / height).log() - self.log_aspects).abs()
+        leads = self.similarity(boxes.batch, misshapen)
+        leads = leads + (p.quality_weight * quality - penalty)[..., None]
         return ImageMatch((p.sharpness * leads).sigmoid())

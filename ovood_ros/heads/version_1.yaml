@@ -1,5 +1,6 @@
 # A learned prompt of format version 1 does not store its parameters. These are the values that it
 # was fitted with, so they must never change. Each is explained where its head declares it.
+# The exception is `text`, which no fit depends on: it has the values of the current text head.
 # A new fit takes its parameters from the shipped prompt, not from here.
 road_smoothing_cells: 3
 boxes_per_view: 64
@@ -41,11 +42,23 @@ hazard:
   vote_tightness_exponent: 3
 text:
   bar_rank: 4
-  bar_range: [-3.2, -2.5]
-  ordinary_margin: 1
-  flat_penalty: 1
-  best_word_margin: 1.5
-  sharpness: 2
+  bar_range: [-4.5, -1]
+  agreement_words: 12
+  agreement_sharpness: 1.5
+  direct:
+    logit_weight: 1.3
+    contrast_weight: 0.6
+    agreement_weight: 6.2
+    bias: -1.85
+  claim:
+    contrast_weight: 0.8
+    agreement_weight: 6.1
+    novelty_weight: 3.6
+    max_novelty: 0.7
+    generality_weight: 6.6
+    generality_lead: [0, 0.15]
+    bar_weight: 1.65
+    bias: -10.75
   asked_for_lead: 0.5
   uncalibrated_vote_exponent: 2
 crops:
@@ -59,6 +72,10 @@ image:
   bar_range: [0.4, 0.75]
   max_ordinary_logit: -1.5
   hazard_weight: 0.2
+  quality_weight: 0
+  usual_quality: 0
+  min_quality: 0
+  aspect_weight: 0
   sharpness: 2
 background:
   margin: 1

@@ -49,29 +49,33 @@ def build_heads(
         for kind in ("text", "image")
     )
     first, detector = learned[0].heads, embeddings.detector
-    p, ordinary, device = first.p, first.ordinary(), detector.runtime.device
+    p, vocabulary, ordinary = first.p, first.vocabulary, first.ordinary()
+    device = detector.runtime.device
 
     words = [prompt.value for prompt in (*texts, *background_texts)] + users
-    encoded = detector.encode_prompts(words) if words else first.vocabulary.embeddings[:0]
+    encoded = detector.encode_prompts(words) if words else vocabulary.embeddings[:0]
     asked, background, road_users = encoded.split([len(texts), len(background_texts), len(users)])
     crops = embeddings.crops([*images, *background_images], first)
     tree = None if config.names == "none" else embeddings.names(config.names)
     wanted = [*fitted, *texts, *images]
     background_weights = [-prompt.weight for prompt in (*background_texts, *background_images)]
 
+    # The fusion needs its prompt's plain scores, and applies the weight afterwards.
+    weights = [1.0 if config.fused_weight and own.is_shipped else own.weight for own in wanted]
+
     heads = HeadStack(
         learned=[prompt.heads for prompt in learned],
-        text=TextHead(asked, ordinary, p.text, config.calibrate) if texts else None,
+        text=TextHead(asked, vocabulary, ordinary, p.text, config.calibrate) if texts else None,
         image=ImageHead(crops[: len(images)], ordinary, p.image) if images else None,
         background=BackgroundHead(
             background,
-            crops[len(images) :],
+            [own.embeddings for own in crops[len(images) :]],
             torch.tensor(background_weights, device=device),
             p.background,
         ),
         road_users=RoadUserHead(road_users, p.road_users) if users else None,
         names=NameHead(tree.leaves, tree.spans, p.names, config.own_names) if tree else None,
-        weights=torch.tensor([prompt.weight for prompt in wanted], device=device),
+        weights=torch.tensor(weights, device=device),
         learned_prompts=len(fitted),
         mean=config.combine == "mean",
     )

@@ -1,5 +1,6 @@
 """The embeddings of crops and of names. They are kept, so that a change of prompts is quick."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from ovood_ros.detectors.protocol import EmbeddingDetector
 from ovood_ros.errors import ConfigError
 from ovood_ros.frames import View
 from ovood_ros.geometry.boxes import iou
+from ovood_ros.heads.image import EncodedCrops
 from ovood_ros.heads.learned import LearnedHeads
 from ovood_ros.heads.patches import PatchBatch
 from ovood_ros.heads.vocabulary import THINGS_PATH
@@ -34,11 +36,11 @@ class EncodedTree:
 class EmbeddingCache:
     def __init__(self, detector: EmbeddingDetector) -> None:
         self.detector = detector
-        self._crops: dict[Hashable, Tensor] = {}
+        self._crops: dict[Hashable, EncodedCrops] = {}
         self._trees: dict[str, EncodedTree] = {}
 
-    def crops(self, prompts: Sequence[Prompt], heads: LearnedHeads) -> list[Tensor]:
-        """(crops, 2, D) for each image prompt. A file is encoded again if it has changed."""
+    def crops(self, prompts: Sequence[Prompt], heads: LearnedHeads) -> list[EncodedCrops]:
+        """An entry for each image prompt. A file is encoded again if it has changed."""
         files = [crop_files(prompt.value) for prompt in prompts]
         if (count := sum(map(len, files))) > MAX_CROPS:
             raise ConfigError(f"the image prompts hold {count} crops; the limit is {MAX_CROPS}")
@@ -52,7 +54,8 @@ class EmbeddingCache:
                 key: self._crops[key] if key in self._crops else self._encode_crop(file, heads)
                 for file, key in keys.items()
             }
-        return [torch.stack([self._crops[keys[file]] for file in own]) for own in files]
+        encoded = ([self._crops[keys[file]] for file in own] for own in files)
+        return [EncodedCrops(*map(torch.cat, zip(*own, strict=True))) for own in encoded]
 
     def names(self, tree: str) -> EncodedTree:
         """`tree` is a path, or `default`."""
@@ -66,8 +69,8 @@ class EmbeddingCache:
             )
         return self._trees[tree]
 
-    def _encode_crop(self, file: Path, heads: LearnedHeads) -> Tensor:
-        """(2, D): the mean of a near and a far view, which suits small boxes; and the near one."""
+    def _encode_crop(self, file: Path, heads: LearnedHeads) -> EncodedCrops:
+        """One embedding is the near view's. The other, for small boxes, adds the far view's."""
         crop, p = read_crop(file), heads.p.crops
         pictures = near(crop, p.near_px), far(crop, p.far_px, p.far_fade)
         views = [View.whole(rgb, (rgb.shape[1], rgb.shape[0])) for rgb, _ in pictures]
@@ -79,7 +82,9 @@ class EmbeddingCache:
             best = logits.amax(-1).cpu().numpy()
             best[overlaps < p.min_overlap_share * overlaps.max()] = -float("inf")
             found.append(patches.embeddings[int(best.argmax())])
-        return normalize(torch.stack([found[0] + found[1], found[0]]), dim=-1)
+        embeddings = normalize(torch.stack([found[0] + found[1], found[0]]), dim=-1)
+        log_aspect = math.log(crop.shape[1] / crop.shape[0])
+        return EncodedCrops(embeddings[None], embeddings.new_tensor([log_aspect]))
 
     def _encode_words(self, words: Sequence[str]) -> Tensor:
         """(words, D). Those that the shipped prompt holds are not encoded again."""

@@ -22,9 +22,10 @@ def run(weights=(1, 1), mean=False, learned_prompts=1, boxes_per_view=64, spoil=
         parameter.zero_()
     heads.vocabulary.embeddings = EMBEDDINGS[:8]
     heads.hazard.linear.bias[:] = torch.tensor([-6, 20])
+    ordinary = batch([[-1] * len(WORDS)] * P.text.bar_rank)
     stack = HeadStack(
         learned=[heads],
-        text=TextHead(EMBEDDINGS[8:], heads.ordinary(), P.text, calibrate=True),
+        text=TextHead(EMBEDDINGS[8:], heads.vocabulary, ordinary, P.text, calibrate=True),
         image=None,
         background=BackgroundHead(EMBEDDINGS[:0], [], torch.zeros(0), P.background),
         road_users=RoadUserHead(EMBEDDINGS[[2, 1]], P.road_users),

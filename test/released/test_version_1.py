@@ -63,7 +63,23 @@ def assert_same_boxes(now, then):
         assert now["fates"][new] == then["fates"][old].replace("unconfirmed", "published")
 
 
-@pytest.mark.parametrize("run", RUNS)
+def test_a_stored_text_prompt_publishes_the_boxes_that_it_did():
+    """Its scores have changed with the text head, as the changelog says."""
+    assert main(["detect", "converted", "--config", "text_run/config.yaml", "--out", "again"]) == 0
+
+    def published(line):
+        found = line["candidates"]
+        rows = zip(found["boxes_xyxy"], found["labels"], found["fates"], strict=True)
+        return sorted((box, label) for box, label, fate in rows if fate == "published")
+
+    for now, then in zip(
+        *(map(published, lines(run)) for run in ("again", "text_run")), strict=True
+    ):
+        assert [label for _, label in now] == [label for _, label in then] != []
+        np.testing.assert_allclose([box for box, _ in now], [box for box, _ in then], atol=1)
+
+
+@pytest.mark.parametrize("run", [run for run in RUNS if run != "text_run"])
 def test_a_stored_config_and_learned_prompt_give_the_boxes_and_scores_that_they_gave(run):
     source = "drive" if run == "drive_run" else "converted"
     assert main(["detect", source, "--config", f"{run}/config.yaml", "--out", "again"]) == 0
