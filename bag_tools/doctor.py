@@ -213,10 +213,11 @@ def _try_gpu(device: str, gpus: str) -> Finding:
 
 
 def check_weights(config: Config) -> Finding:
+    models = config.detector.name + " or of the segmenter" * config.segmenter.enabled
     lines, error = _run(_MODEL, text=config.model_dump_json())
     if "ovood fetch" in error:
         fix = "run `ovood fetch` with the same options while online, or set HF_HOME to a copy"
-        return Finding("weights", "FAIL", f"those of {config.detector.name} are not on disk", fix)
+        return Finding("weights", "FAIL", f"those of {models} are not on disk", fix)
     if error:
         return Finding("weights", "FAIL", error)
     facts, fallback = lines[-2:]

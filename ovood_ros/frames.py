@@ -36,11 +36,14 @@ class Road:
     """(rows, columns) in 0..1, at any resolution; it spans the whole frame."""
     confidence: float = 1.0
     estimated: bool = False
-    """It is the road head's estimate, which the filter relies on less than on a given road."""
+    """It is a model's estimate, which the filter relies on less than on a given road."""
 
     def __post_init__(self) -> None:
         # A caller's segmenter may give booleans or float16, which OpenCV does not take.
-        object.__setattr__(self, "probability", np.asarray(self.probability, np.float32))
+        values = np.asarray(self.probability, np.float32)
+        if values.ndim != 2 or not ((values >= 0) & (values <= 1 + 1e-3)).all():
+            raise FrameError("a road must be a 2-D array of probabilities from 0 to 1")
+        object.__setattr__(self, "probability", values)
 
 
 @dataclass(frozen=True)
@@ -143,7 +146,7 @@ class Notice(str, Enum):
 
 _NOTICE_MEANINGS = {
     Notice.ROAD_LOST: "road lost: nothing is filtered",
-    Notice.ODD_STAMP: "odd stamp: zero, repeated or going back",
+    Notice.ODD_STAMP: "odd stamp: repeated or going back",
     Notice.NO_CALIBRATION: "there are no positions, for want of a usable CameraInfo",
     Notice.NO_MASK: "the road mask is missing, stale, empty or cannot be decoded",
 }

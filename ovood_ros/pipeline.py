@@ -1,9 +1,10 @@
 """Frame in, Result out. The node, the offline tool and Python programs all call this.
 
-    frame -+- encode - health - road - score -+- fuse - filter - track - locate - Result
-           +- segment ------------------------+
+    on the device, as a batch:   encode - health - segment - road - detect
+    on the host, frame by frame: visibility - fuse - filter - track - locate - Result
 
-`Pipeline.process` is this diagram, with one call for each stage. See docs/architecture.md.
+`Pipeline.process` is the first line and `Pipeline._finish` the second, with one call for each
+stage. See docs/architecture.md.
 """
 
 from __future__ import annotations
@@ -62,11 +63,12 @@ class Pipeline:
         self.detector = detector or _load(config)
         views = [placed.view for placed in plan_views(probe_picture(USUAL_SIZE_WH), config.views)]
         texts = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "text"]
-        self.fallback = start_checked(self.detector, runtime, views, min(texts, default="box"))
+        probe_word = min(texts, default="box")  # Any word that the detector accepts will do.
+        self.fallback = start_checked(self.detector, runtime, views, probe_word)
         """Why a slower device or path runs than was asked for; else empty."""
         self.segmenter = None
         if weights:
-            self.segmenter = Segmenter(config.segmenter, weights, self.detector.runtime)
+            self.segmenter = Segmenter(config, weights, self.detector.runtime)
             self.fallback = "; ".join(filter(None, (self.fallback, self.segmenter.fallback)))
         self._embeddings = EmbeddingCache(cast(EmbeddingDetector, self.detector))
         self._configure(config)
@@ -79,6 +81,8 @@ class Pipeline:
         self, pairs: Sequence[Pair], features: Sequence[FrameFeatures] | None = None
     ) -> list[Result]:
         """One frame each from several streams, as a batch. `features` is what `encode` gave."""
+        if not pairs:
+            return []
         watch = Stopwatch()
         features = features or encode_frames(
             self.detector, self._find_roads, pairs, self.config.views
@@ -91,7 +95,7 @@ class Pipeline:
         watch.lap("segment")
         roads = self._roads(pairs, features)
         watch.lap("road")
-        findings = self._score(features, roads, self.config.threshold)
+        findings = self._scorer(features, roads, self.config.threshold)
         watch.lap("detect")
         results = [
             self._finish(*pair, own, health, road, found, watch)
@@ -112,16 +116,16 @@ class Pipeline:
         watch: Stopwatch,
     ) -> Result:
         """The stages that run on the host, for one frame of the batch."""
-        maps = features.segmentation
+        maps = features.segmentation if self.segmenter else None
         if findings is None or (maps and not maps.finite):
             return Result(faults=(*health.faults, Fault.NON_FINITE), notices=health.notices)
         road, health = stages.settle_road(stream, frame_road, health)
-        health = stages.check_visibility(
-            stream, frame, features, self.segmenter, health, self.config
-        )
         watch.lap("road")
-        if self.segmenter:
-            findings = self.segmenter.fuse(findings, features, frame_road.given, self.config)
+        if self.segmenter and maps:
+            health = stages.check_visibility(
+                stream, maps, road, self.segmenter, health, self.config
+            )
+            findings = self.segmenter.fuse(findings, maps, road, frame.size_wh, self.config)
             watch.lap("fuse")
         objects = stages.filter_objects(stream, frame, findings, road, health, self.config)
         watch.lap("filter")
@@ -145,7 +149,7 @@ class Pipeline:
     def score(self, pair: Pair, features: FrameFeatures) -> tuple[Findings | None, Road | None]:
         """The detector's objects before fusion and filters, and the road. Training reads these."""
         [road] = self._roads([pair], [features])
-        return self._score([features], [road], self.config.threshold)[0], road.on_host()[0]
+        return self._scorer([features], [road], self.config.threshold)[0], road.on_host()[0]
 
     def _segment(
         self, pairs: Sequence[Pair], features: Sequence[FrameFeatures]
@@ -171,7 +175,7 @@ class Pipeline:
             scorer = RawScorer(self.detector, config)
         self._find_roads = RoadFinder(self.detector, config, [own.heads.road for own in learned])
         self._prompts = frozenset(parse_prompts(config.prompts))
-        self.config, self._score, self._learned = config, scorer, learned
+        self.config, self._scorer, self._learned = config, scorer, learned
 
     def update(self, values: Mapping[str, Any]) -> None:
         """Change prompts or threshold between frames. After a ConfigError nothing has changed."""
@@ -189,9 +193,12 @@ class Pipeline:
         `learned` takes the place of the files that the config's learned prompts name.
         """
         own, other = to_flat(self.config), to_flat(config)
+        if not config.segmenter.enabled:  # The variant simply does without it.
+            own = {key: value for key, value in own.items() if not key.startswith("segmenter.")}
         if differing := [k for k in own if k.startswith(MODEL_KEYS) and own[k] != other[k]]:
             raise ConfigError(f"{differing[0]} differs, so the features cannot be shared")
         pipeline = copy.copy(self)
+        pipeline.segmenter = self.segmenter if config.segmenter.enabled else None
         pipeline._masks = _masks(config)
         pipeline._configure(config, learned)
         return pipeline

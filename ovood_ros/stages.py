@@ -5,9 +5,9 @@ from functools import partial
 
 from ovood_ros.config import Config
 from ovood_ros.detections import Fate, Findings, Objects
-from ovood_ros.frames import Fault, Frame, Notice, Road
+from ovood_ros.frames import Fault, Frame, Notice, Road, Segmentation
 from ovood_ros.geometry.ground import with_positions
-from ovood_ros.geometry.masks import mean_inside
+from ovood_ros.geometry.masks import mean_inside, resized_like
 from ovood_ros.health import find_faults
 from ovood_ros.health.picture import featureless
 from ovood_ros.postprocess.filters import filter_findings, rule_out
@@ -15,7 +15,7 @@ from ovood_ros.prompts.parsing import Prompt
 from ovood_ros.road.finder import FrameRoad
 from ovood_ros.segmenter.segmenter import Segmenter
 from ovood_ros.stream import Stream
-from ovood_ros.views import FAR_ROAD_XY, FrameFeatures
+from ovood_ros.views import FAR_ROAD_XY
 
 RESTART_S = 0.5
 """A stamp that goes back by more than this starts a new sequence; by less, it is only odd."""
@@ -52,7 +52,11 @@ def check_health(stream: Stream, frame: Frame, config: Config) -> Health:
 
 def supplied_road(stream: Stream, frame: Frame) -> Road | None:
     """The road that the user gives: with the frame, or else in the config."""
-    return None if stream.camera.road.source == "none" else frame.road or stream.masks.road
+    config = stream.camera.road
+    if config.source == "none":
+        return None
+    usable = frame.road and frame.road.probability.mean() >= config.min_area
+    return frame.road if usable else stream.masks.road
 
 
 def settle_road(stream: Stream, found: FrameRoad, health: Health) -> tuple[Road | None, Health]:
@@ -60,30 +64,35 @@ def settle_road(stream: Stream, found: FrameRoad, health: Health) -> tuple[Road 
     road, far_xy = found.on_host()
     if not stream.still:
         stream.state.far_road_xy = far_xy or stream.state.far_road_xy or FAR_ROAD_XY
+    if road and _is_ignored(road, stream):
+        road = None
     if road is None and stream.camera.road.source != "none":
         faults, notices = (*health.faults, Fault.NO_ROAD), (*health.notices, Notice.ROAD_LOST)
         health = replace(health, faults=faults, notices=notices)
     return road, health
 
 
+def _is_ignored(road: Road, stream: Stream) -> bool:
+    """Whether the `ignore` polygons leave none of the road, so that nothing could be reported."""
+    if (ignored := stream.masks.ignored) is None:
+        return False
+    return not (resized_like(ignored, road.probability)[road.probability > 0.5] < 0.5).any()
+
+
 def check_visibility(
     stream: Stream,
-    frame: Frame,
-    features: FrameFeatures,
-    segmenter: Segmenter | None,
+    maps: Segmentation,
+    road: Road | None,
+    segmenter: Segmenter,
     health: Health,
     config: Config,
 ) -> Health:
     """A road that is partly hidden is a fault. A camera that has no road has nothing to hide."""
-    checked = config.health.enabled and stream.camera.road.source != "none"
-    if not (checked and segmenter and (maps := features.segmentation)):
+    if not config.health.enabled or stream.camera.road.source == "none":
         return health
-    part = segmenter.hidden_part(maps, supplied_road(stream, frame), stream.masks.ignored)
-    return (
-        replace(health, faults=(*health.faults, Fault.OBSCURED), hidden_part=part)
-        if part
-        else health
-    )
+    part = segmenter.hidden_part(maps, road, stream.masks.ignored, stream.camera.road.min_area)
+    faults = (*health.faults, Fault.OBSCURED) if part else health.faults
+    return replace(health, faults=faults, hidden_part=part)
 
 
 def filter_objects(

@@ -47,11 +47,11 @@ def test_only_new_prompts_replace_the_scorer_which_is_freed_at_once(default_pipe
     file = shutil.copy(SHIPPED_PATH, tmp_path / "mine.safetensors")
     config = changed(default_pipeline.config, {"prompts": [f"learned:{file}"]})
     pipeline = default_pipeline.variant(config)
-    scorer = weakref.ref(pipeline._score)
+    scorer = weakref.ref(pipeline._scorer)
     pipeline(RGB)
     file.unlink()
     pipeline.update({"threshold": 0.4})
-    assert scorer() is pipeline._score
+    assert scorer() is pipeline._scorer
     gc.disable()
     try:
         pipeline.update({"prompts": ["learned:default"]})

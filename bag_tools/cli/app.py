@@ -17,6 +17,7 @@ COMMANDS = [
     "compare",
     "sweep",
     "fit",
+    "train",
     "export",
     "fetch",
     "doctor",

@@ -1,11 +1,17 @@
 """`ovood fit`."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bag_tools.cli.options import ConfigFile, Preset, Settings, load
+
+if TYPE_CHECKING:
+    from bag_tools.training.examples import Example
+    from bag_tools.training.feature_cache import Progress
 
 Data = Annotated[
     list[Path], typer.Argument(metavar="DATA...", help="Labelled datasets, or runs with verdicts.")
@@ -52,9 +58,7 @@ def command(
     settings: Settings = None,
 ) -> None:
     """Learn a hazard prompt from labelled frames."""
-    from bag_tools.datasets import find_dataset
     from bag_tools.files import atomic
-    from bag_tools.runs.progress import progress_bar
     from bag_tools.training.examples import hazard_free, labelled, read_roads
     from ovood_ros.errors import InputError
 
@@ -63,11 +67,7 @@ def command(
         raise InputError(f"{out} exists already")
     examples = [example for path in data for example in labelled(path, polygons)]
     examples += [example for path in negatives or () for example in hazard_free(path, polygons)]
-    quiet = [
-        example
-        for path in threshold_on or ()
-        for example in (labelled if path.is_dir() and find_dataset(path) else hazard_free)(path, {})
-    ]
+    quiet = threshold_frames(threshold_on or ())
     if strangers := sorted(polygons.keys() - {example.name for example in examples}):
         typer.echo(f"{roads} names {len(strangers)} frames not in use, as {strangers[0]}", err=True)
 
@@ -75,21 +75,44 @@ def command(
 
     check_enough(examples)
     out.parent.mkdir(parents=True, exist_ok=True)
-    with atomic(out) as unfinished, progress_bar("{task.description}") as bar:
+    with atomic(out) as unfinished, progress_steps() as progress:
+        fitter = Fitter(resolved, progress)
+        learned = fitter.fit(examples, fitter.gather(examples, variations), quiet, false_alarms)
+        unfinished.write_bytes(learned.to_bytes())
+    caption = "The threshold was chosen on these same frames."
+    if quiet:
+        caption = "* Not fitted on; the threshold was chosen on these."
+    print_figures(learned.report, caption)
+    typer.echo(f"Use it with --set 'prompts=learned:{out}' at the threshold of 0.5.")
+
+
+def threshold_frames(paths: Sequence[Path]) -> "list[Example]":
+    from bag_tools.datasets import find_dataset
+    from bag_tools.training.examples import hazard_free, labelled
+
+    return [
+        example
+        for path in paths
+        for example in (labelled if path.is_dir() and find_dataset(path) else hazard_free)(path, {})
+    ]
+
+
+@contextmanager
+def progress_steps() -> "Iterator[Progress]":
+    """Shows a bar for each step of a training, while that step runs."""
+    from bag_tools.runs.progress import progress_bar
+
+    with progress_bar("{task.description}") as bar:
 
         def track(items: Any, title: str) -> Any:
             task = bar.add_task(title, total=len(items))
             yield from bar.track(items, task_id=task)
             bar.remove_task(task)
 
-        fitter = Fitter(resolved, track)
-        learned = fitter.fit(examples, fitter.gather(examples, variations), quiet, false_alarms)
-        unfinished.write_bytes(learned.to_bytes())
-    _print(learned.report)
-    typer.echo(f"Use it with --set 'prompts=learned:{out}' at the threshold of 0.5.")
+        yield track
 
 
-def _print(report: dict[str, Any]) -> None:
+def print_figures(report: dict[str, Any], caption: str) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -97,15 +120,11 @@ def _print(report: dict[str, Any]) -> None:
     columns = ["frames", "objects", "AP", "AP50", "found", "false alarms", "road IoU"]
     table = Table("data", *columns, title="Each fold left out of its own fit")
     for key, note in (("left_out", ""), ("threshold_frames", " *")):
-        for origin, figures in report[key].items():
+        for origin, figures in report.get(key, {}).items():
             table.add_row(
                 Text(origin + note), *(f"{figures[n]:g}" if n in figures else "-" for n in columns)
             )
-    table.caption = (
-        "* Not fitted on; the threshold was chosen on these."
-        if report["threshold_frames"]
-        else "The threshold was chosen on these same frames."
-    )
+    table.caption = caption
     Console().print(table)
     if rates := report["false_alarms_left_out"]:
         each = ", ".join(f"{place or 'unnamed'} {rate}" for place, rate in rates.items())

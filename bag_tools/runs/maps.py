@@ -13,7 +13,6 @@ from bag_tools.datasets import Dataset
 from bag_tools.files import sync
 from bag_tools.runs.record import FrameRecord
 from ovood_ros.config import Config
-from ovood_ros.config.keys import to_flat
 from ovood_ros.errors import ConfigError, InputError
 
 MAPS = "maps"
@@ -30,7 +29,7 @@ def to_levels(probability: ArrayLike) -> Levels:
 
 
 def gives_map(config: Config) -> bool:
-    return bool(to_flat(config).get("segmenter.enabled"))
+    return config.segmenter.enabled
 
 
 def wants_maps(asked: bool | None, config: Config, truth: Dataset | None = None) -> bool:

@@ -43,7 +43,9 @@ class Model:
         facts = {key: value for key, value in self.facts.items() if key not in PLACE_FACTS}
         changed = _difference({key: earlier.facts.get(key) for key in facts}, facts)
         return changed or (
-            "" if self.seen_frames == earlier.seen_frames else "a learned prompt changed"
+            ""
+            if self.seen_frames == earlier.seen_frames
+            else "a learned prompt or the segmenter changed"
         )
 
 
@@ -89,7 +91,7 @@ class Plan:
         )
         tied = earlier["version"] > 1
         if tied and not changed and not _learned_facts(self.config).items() <= facts.items():
-            changed = "a learned prompt changed"
+            changed = "a learned prompt or the segmenter changed"
         if not changed and list(sources[0]) != list(sources[1]):
             changed = "the sources are in another order"
         if not changed and self.maps and not (folder / MAPS).is_dir():
@@ -127,14 +129,21 @@ def describe(source: Source) -> SourceInfo:
 
 
 def _learned_facts(config: Config) -> dict[str, str]:
-    """By content: a new fit or release puts another prompt under the same name."""
-    if not config.learned_feature:
-        return {}
-    from ovood_ros.heads.weights import SHIPPED, learned_path
+    """By content: a new fit or release puts other weights under the same name."""
+    files: dict[str, list[Path]] = {}
+    if config.learned_feature:
+        from ovood_ros.heads.weights import SHIPPED, learned_path
 
-    names = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "learned"]
-    digests = (hashlib.sha256(learned_path(name).read_bytes()) for name in names or [SHIPPED])
-    return {"learned_sha256": " ".join(digest.hexdigest()[:12] for digest in digests)}
+        names = [p.value for p in parse_prompts(config.prompts) if p.kind == "learned"]
+        files["learned_sha256"] = [learned_path(name) for name in names or [SHIPPED]]
+    if config.segmenter.enabled:
+        from ovood_ros.segmenter.weights import segmenter_path
+
+        files["segmenter_sha256"] = [segmenter_path(config.segmenter.weights)]
+    return {
+        key: " ".join(hashlib.sha256(path.read_bytes()).hexdigest()[:12] for path in paths)
+        for key, paths in files.items()
+    }
 
 
 def _files_of(config: Config) -> Iterable[tuple[str, list[Path]]]:

@@ -49,7 +49,7 @@ def run_trials(trials: Sequence[Trial], dataset: Dataset, protocol: Protocol) ->
 
 def _zoom_guide(config: Config) -> tuple[str, ...]:
     """The settings that place the zoom, and so decide what is encoded."""
-    if not config.views.zoom:
+    if not (config.views.zoom or config.segmenter.enabled):
         return ()
     names = [p.value for p in parse_prompts(config.prompts) if p.kind == "learned"] or [SHIPPED]
     estimate, road = names[0] if config.learned_feature else "", config.road

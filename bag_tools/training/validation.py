@@ -65,15 +65,8 @@ def _by_offset(result: Result) -> Detections:
 
 def offset_for(evaluated: Evaluated, false_alarms_per_frame: float) -> float:
     """Returns the offset that gives this rate at `THRESHOLD`, from results at offset 0."""
-    return offset_of(
-        [p.truth for p, _ in evaluated], [r for _, r in evaluated], false_alarms_per_frame
-    )
-
-
-def offset_of(
-    truths: Sequence[Truth], results: Sequence[Result], false_alarms_per_frame: float
-) -> float:
-    curve = rank(truths, [_by_offset(result) for result in results]).tradeoff
+    rescored = [_by_offset(result) for _, result in evaluated]
+    curve = rank([frame.truth for frame, _ in evaluated], rescored).tradeoff
     row = curve.at_rate(false_alarms_per_frame)
     # Halfway to the first box that would be one too many.
     near = logit(np.clip(curve.thresholds[row : row + 2], expit(-6), expit(6)))

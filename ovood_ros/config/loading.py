@@ -102,7 +102,8 @@ def read_values(path: Path) -> dict[str, Any]:
     """Flat keys from a ROS parameter file, plain YAML, or a run's `config.yaml`."""
     tree = read_yaml(path)
     if isinstance(tree.get(RUN_KEY), dict):
-        tree = tree[RUN_KEY]
+        # A run stores every key, so one that lacks these was made before there was a segmenter.
+        tree = {"segmenter": {"enabled": False}, **tree[RUN_KEY]}
     try:
         sections = node_sections(tree)
         if len(named := [node for node in sections if "*" not in node]) > 1:

@@ -25,4 +25,4 @@ class NodeConfig(Section):
     stills: bool = False
     """Take each frame as an image of its own, with no tracks and no memory of the road."""
     full_status: bool = False
-    """Put every candidate with its fate, and the road, into `~/frame_status`."""
+    """Put every candidate, the road and the anomaly map into `~/frame_status`."""

@@ -203,12 +203,17 @@ class Config(CameraConfig):
         return next((name for name, used in features.items() if used), "")
 
     @property
+    def segmenter_backbone(self) -> str:
+        """Where the detector's weights are random, so are these, and nothing is downloaded."""
+        return self.segmenter.backbone or ("random" if self.detector.weights == "random" else "")
+
+    @property
     def fused_weight(self) -> float:
         """The weight of `learned:default` if the segmenter's objects join its boxes; else 0."""
         if not self.segmenter.enabled or self.combine == "mean":
             return 0
         prompts = parse_prompts(self.prompts)
-        return sum(p.weight for p in prompts if (p.kind, p.value) == ("learned", "default"))
+        return sum(p.weight for p in prompts if p.is_shipped)
 
     @property
     def own_names(self) -> bool:

@@ -16,3 +16,7 @@ def mean_inside(mask: Floats, boxes_xyxy: Floats, size_wh: tuple[int, int]) -> F
     sums = cv2.integral(mask, sdepth=cv2.CV_64F)
     totals = sums[y2, x2] - sums[y1, x2] - sums[y2, x1] + sums[y1, x1]
     return np.asarray(totals / ((x2 - x1) * (y2 - y1)))
+
+
+def resized_like(mask: Floats, other: Floats) -> Floats:
+    return np.asarray(cv2.resize(mask, other.shape[::-1], interpolation=cv2.INTER_AREA))

@@ -1,14 +1,9 @@
 """Brings a learned prompt of an earlier format version to the current one, in memory."""
 
 from pathlib import Path
-from typing import Any
-
-from torch import Tensor
 
 from ovood_ros.config.loading import read_yaml
-
-Tensors = dict[str, Tensor]
-Metadata = dict[str, Any]
+from ovood_ros.runtime.fitted_file import Metadata, Tensors
 
 _VERSION_1_NAMES = {
     "vocabulary": "vocabulary.embeddings",

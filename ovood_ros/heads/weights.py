@@ -4,26 +4,21 @@ The tensors are the state of `LearnedHeads`. The header holds JSON with everythi
 the `ScoreParameters`.
 """
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
-from pydantic import ValidationError
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 
 from ovood_ros.detectors.protocol import EmbeddingDetector
 from ovood_ros.errors import ConfigError
 from ovood_ros.heads.learned import LearnedHeads, ScoreParameters
-from ovood_ros.heads.migrations import Metadata, Tensors, migrate
+from ovood_ros.heads.migrations import migrate
 from ovood_ros.heads.vocabulary import GROUPS
+from ovood_ros.runtime.fitted_file import FittedFile, Metadata, Tensors
 from ovood_ros.runtime.weights import RANDOM
 
-FORMAT = "ovood_ros learned prompt"
-VERSION = 2
-MAX_BYTES = 8_000_000
+FILE = FittedFile("learned prompt", "ovood fit", version=2)
 SHIPPED = "default"
 SHIPPED_PATH = Path(__file__).with_name("default.safetensors")
 _STORED_IN_FLOAT16 = ("vocabulary.embeddings", "ordinary_patches")
@@ -50,11 +45,10 @@ class LearnedPrompt:
 
     def to_bytes(self) -> bytes:
         tensors = {
-            name: (tensor.half() if name in _STORED_IN_FLOAT16 else tensor).cpu().contiguous()
+            name: tensor.half() if name in _STORED_IN_FLOAT16 else tensor
             for name, tensor in {**self.heads.state_dict(), "fingerprint": self.fingerprint}.items()
         }
         metadata = {
-            "version": VERSION,
             "detector": self.detector,
             "parameters": self.heads.p.model_dump(),
             "group_sizes": self.heads.vocabulary.group_sizes,
@@ -62,7 +56,7 @@ class LearnedPrompt:
             "seen_frames": self.seen_frames,
             "report": self.report,
         }
-        return save(tensors, {FORMAT: json.dumps(metadata)})
+        return FILE.to_bytes(tensors, metadata)
 
     def suits(self, detector: EmbeddingDetector) -> bool:
         """Whether it was fitted on this detector's weights."""
@@ -74,38 +68,15 @@ class LearnedPrompt:
 
 def learned_path(name: str) -> Path:
     """`name` is a path, or `default` for the prompt that ships with the package."""
-    path = SHIPPED_PATH if name.lower() == SHIPPED else Path(name).expanduser()
-    if not path.is_file():
-        raise ConfigError(f"the learned prompt {path} does not exist; 'ovood fit' makes one")
-    if path.stat().st_size > MAX_BYTES:
-        raise ConfigError(f"{path} is over a learned prompt's limit of {MAX_BYTES // 10**6} MB")
-    return path
+    return FILE.find(name, SHIPPED_PATH)
 
 
 def read_learned(name: str) -> LearnedPrompt:
     """On the CPU, from a file of any format version up to the current one."""
-    path = learned_path(name)
-    try:
-        with safe_open(path, "pt") as file:
-            metadata = json.loads(file.metadata()[FORMAT])
-            tensors = {key: file.get_tensor(key).float() for key in file.keys()}  # noqa: SIM118
-        if (version := metadata["version"]) > VERSION:
-            raise ConfigError(
-                f"{path} has format version {version}; this release reads up to {VERSION}"
-            )
-        return _built(*migrate(tensors, metadata))
-    except ValidationError as error:
-        first = error.errors()[0]
-        key, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
-        raise ConfigError(f"{path} has a bad parameter {key}: {cause}") from None
-    except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        reason = " ".join(str(error).split())
-        raise ConfigError(f"{path} is no learned prompt of 'ovood fit' ({reason:.120})") from None
+    return FILE.read(learned_path(name), lambda *stored: _built(*migrate(*stored)))
 
 
 def _built(tensors: Tensors, metadata: Metadata) -> LearnedPrompt:
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise ValueError("it holds numbers that are not finite")
     sizes, fingerprint = metadata["group_sizes"], tensors.pop("fingerprint")
     if len(sizes) != len(GROUPS) or sum(sizes) != len(tensors["vocabulary.embeddings"]):
         raise ValueError("its vocabulary does not match its groups")

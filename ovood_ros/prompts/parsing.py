@@ -18,6 +18,10 @@ class Prompt:
     """Negative for background."""
 
     @property
+    def is_shipped(self) -> bool:
+        return (self.kind, self.value) == ("learned", "default")
+
+    @property
     def label(self) -> str:
         return self.value if self.kind == "text" else f"{self.kind}:{Path(self.value).stem}"
 

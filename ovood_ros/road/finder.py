@@ -69,6 +69,7 @@ class RoadFinder:
             ]
             estimate = maps[0].surface[0] if maps else None
             if self._in_view and estimate is not None and config.source == "learned" and not given:
+                # The road head takes a grey wall for asphalt, so the view is judged as a whole too.
                 estimate = estimate * self._in_view(hidden_states(frame.features[:1])).gt(0)
             roads.append(FrameRoad(config, given, estimate, maps))
         return roads

@@ -112,18 +112,20 @@ class Graphed:
 
 
 class CheckedGraph:
-    """Uses a graph of `function` if the two agree on the first call, and otherwise plain calls."""
+    """Uses a graph of `function` if the two agree on each new shape, and otherwise plain calls."""
 
     def __init__(self, function: Tensors, graph: Tensors) -> None:
         self._function, self._graph = function, graph
-        self.chosen: Tensors | None = function if graph == function else None
+        self.chosen = graph
+        self._checked: set[Hashable] = set()
 
     def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
-        if self.chosen is None:
+        shapes = tuple(tensor.shape for tensor in inputs)
+        if self.chosen != self._function and shapes not in self._checked:
             plain = self._function(*inputs)
             try:
                 assert_close(self._graph(*inputs), plain, rtol=1e-3, atol=1e-3, equal_nan=True)
-                self.chosen = self._graph
+                self._checked.add(shapes)
             except Exception as error:  # Whatever breaks a capture, plain calls work.
                 reason = str(error).partition("\n")[0]
                 logger.warning("a CUDA graph fails its check (%s); plain calls run", reason)

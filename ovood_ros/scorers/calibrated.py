@@ -36,6 +36,7 @@ ROW = np.dtype([("box", np.float32, 4), *((name, np.float32) for name in ScoredB
 Rows = NDArray[Any]
 
 _TENSORS_PER_BATCH = 6
+"""The four of a `PatchBatch`, and the two of its `RoadMaps`."""
 
 
 def _run_heads(heads: HeadStack, *tensors: Tensor) -> list[Tensor]:
@@ -69,7 +70,8 @@ class CalibratedScorer:
         batches = alike(view.grid_hw for view in views)
         inputs: list[Tensor] = []
         for batch in batches:
-            inputs += PatchBatch.of([views[i] for i in batch])[:-1]
+            own = PatchBatch.of([views[i] for i in batch])
+            inputs += [own.boxes_xyxy, own.embeddings, own.logit_shift, own.logit_scale]
             inputs += [
                 stack([maps[i].road for i in batch]),
                 stack([maps[i].surface for i in batch]),
@@ -91,12 +93,15 @@ class CalibratedScorer:
         groups = dict(zip(self.heads.groups, np.concatenate(views, axis=1), strict=True))
 
         p = self._p.suppression
-        rows = self._one_per_object(groups.pop("road users", views[0][0, :0]), p.min_score, False)
+        rows = groups.pop("road users", np.empty(0, ROW))
+        rows = self._one_per_object(rows, p.min_score, drop_nested=False)
         users = Detections.of(
             rows["box"], rows["score"], self._labels.road_users[rows["label"].astype(int)]
         )
         # The parts of a thing look like hazards to learned and image prompts, but not to words.
-        parts = [self._one_per_object(own, 0, kind != "text") for kind, own in groups.items()]
+        parts = [
+            self._one_per_object(own, 0, drop_nested=kind != "text") for kind, own in groups.items()
+        ]
         rows = np.concatenate(parts)
         if len(parts) > 1 and not self._fused:
             rows = rows[nms(rows["box"], rows["score"], self._nms_iou)]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ovood_ros.detections import Findings, Floats
+from ovood_ros.detections import Detections, Findings, Floats
 from ovood_ros.frames import Segmentation
 from ovood_ros.geometry.boxes import areas, inside, iou
 from ovood_ros.geometry.masks import mean_inside
@@ -66,8 +66,8 @@ def find_candidates(
 
     overlaps = iou(boxes, detected)
     same = overlaps > p.same_iou
-    # The first column stands for no box, and the detector's boxes follow it best first.
-    rows = np.hstack([np.zeros((len(boxes), 1), bool), same]).argmax(axis=1) + NO_ROW
+    # The detector's boxes are sorted, so the first one that matches is the best.
+    rows = np.where(same.any(axis=1), np.pad(same, ((0, 0), (0, 1))).argmax(axis=1), NO_ROW)
     rows[: len(detected)] = np.arange(len(detected))
     width, height = ((boxes[:, 2:] - boxes[:, :2]) * size[:2] / size.max()).clip(1e-3).T
     users = found.road_users.boxes_xyxy / size
@@ -121,3 +121,10 @@ def _map_features(
         "road below": mean_inside(road, below, _UNIT),
         "road around": mean_inside(road, around, _UNIT),
     }
+
+
+def feature_count(p: CandidateParameters) -> int:
+    nothing, blank = Detections.empty(), np.zeros((1, 1), np.float32)
+    found = Findings(nothing, nothing.scores, nothing.scores, nothing)
+    maps = Segmentation(blank, blank, blank, blank)
+    return int(find_candidates(found, maps, blank, _UNIT, p).features.shape[1])

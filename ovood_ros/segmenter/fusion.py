@@ -14,7 +14,12 @@ from ovood_ros.frames import Segmentation
 from ovood_ros.geometry.nms import nms
 from ovood_ros.parameters import Parameters
 from ovood_ros.postprocess.box_voting import VotingParameters, is_nested_duplicate, vote
-from ovood_ros.segmenter.candidates import CandidateParameters, Candidates, find_candidates
+from ovood_ros.segmenter.candidates import (
+    CandidateParameters,
+    Candidates,
+    feature_count,
+    find_candidates,
+)
 from ovood_ros.segmenter.instances import mask_in
 
 LABEL = "learned:default"
@@ -26,10 +31,15 @@ class FusionParameters(Parameters):
     tightness_exponent: float
     """The probability of a hazard is multiplied by that of a tight box, to this power."""
     vote_tightness_exponent: float
-    """The same power in a box's weight in NMS and box voting."""
+    """The same power in a box's weight in box voting."""
     voting: VotingParameters
     offset: float
     """Subtracted from the logit, so that a score of 0.5 gives the chosen rate of false alarms."""
+    detector_offset: float
+    """An object's logit is at least that of the detector's own score, less this. So what the
+    detector is sure of stays a hazard, even if it is of a kind that the segmenter does not know."""
+    detector_slope: float
+    """The factor on that lower bound. Under 1, it leaves the ranking of sure objects alone."""
     mask_level: float
     """An object's mask is where the anomaly map's logit is over this."""
 
@@ -54,6 +64,11 @@ class Fusion:
     network: FusionNetwork
     p: FusionParameters
 
+    def check(self) -> None:
+        """For a fusion that comes from a file."""
+        if len(self.network.hidden_weight) != feature_count(self.p.candidates):
+            raise ValueError("its fusion was fitted on other features")
+
     def __call__(
         self,
         findings: Findings,
@@ -63,12 +78,10 @@ class Fusion:
         weight: float,
         nms_iou: float,
     ) -> Findings:
-        """Replaces the boxes of `LABEL`, a prompt of this `weight`. Those of other prompts stay."""
+        """Replaces the boxes of `LABEL`, and applies its `weight`. Other prompts' boxes stay."""
         own = findings.candidates.labels == LABEL
         found, others = findings.take(np.flatnonzero(own)), findings.take(np.flatnonzero(~own))
-        candidates = find_candidates(
-            _weighted(found, 1 / weight), segmentation, road, size_wh, self.p.candidates
-        )
+        candidates = find_candidates(found, segmentation, road, size_wh, self.p.candidates)
         fused = _weighted(self.select(candidates, found, size_wh, nms_iou), weight)
         if len(others.candidates):
             fused = fused.joined(others)
@@ -88,10 +101,15 @@ class Fusion:
         log_weights = hazard + p.vote_tightness_exponent * tight
         voted = vote(boxes, log_scores, log_weights, nms_iou, p.voting)
         kept = ~is_nested_duplicate(voted.boxes_xyxy, p.voting)
-        scores = expit(logit(np.exp(log_scores[voted.rows[kept]], dtype=np.float64)) - p.offset)
+        fused = logit(np.exp(log_scores[voted.rows[kept]], dtype=np.float64)) - p.offset
 
         # An object takes its name and its factors from the detector's box. `NO_ROW` is the last.
         rows = candidates.detector_rows[voted.rows[kept]]
+        detected = (
+            logit(np.append(found.candidates.scores, 0).clip(max=1 - 1e-6)[rows])
+            - p.detector_offset
+        )
+        scores = expit(np.maximum(fused, np.minimum(detected, p.detector_slope * detected)))
         names = np.append(found.candidates.names, UNKNOWN)[rows]
         return Findings(
             Detections.of(voted.boxes_xyxy[kept], scores, [LABEL] * len(rows), names),

@@ -17,12 +17,12 @@ def component_boxes(logits: Floats, level: float, limit: int) -> Floats:
     left, top, width, height = cv2.boundingRect(over)
     if not width:
         return np.zeros((0, 4), np.float32)
-    _, _, stats, _ = cv2.connectedComponentsWithStats(over[top : top + height, left : left + width])
-    # Noise can make thousands of specks, so only the larger components are looked at.
-    stats = stats[1:][np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[: 4 * limit]]
-    cells = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]) + np.tile([left, top], 2)
-    peaks = np.array([logits[y1:y2, x1:x2].max() for x1, y1, x2, y2 in cells.tolist()])
-    best = cells[np.argsort(-peaks, kind="stable")[:limit]]
+    area = np.s_[top : top + height, left : left + width]
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(over[area])
+    peaks, within = np.full(count, -np.inf, np.float32), labels > 0
+    np.maximum.at(peaks, labels[within], logits[area][within])
+    stats = stats[np.argsort(-peaks, kind="stable")[: min(limit, count - 1)]]
+    best = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]) + np.tile([left, top], 2)
     boxes = [_edges(logits, level, *box) for box in best.tolist()]
     return np.asarray(np.divide(boxes, logits.shape[::-1] * 2), np.float32)
 

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
-import numpy as np
 from scipy.special import expit
 
 from ovood_ros.config import Config
 from ovood_ros.config.segmenter import SegmenterConfig
 from ovood_ros.detections import Findings, Floats, Pixels
 from ovood_ros.frames import Road, Segmentation
+from ovood_ros.geometry.masks import resized_like
 from ovood_ros.road.estimate import far_end
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.segmenter.backbone import PATCH_PX
@@ -48,20 +47,17 @@ def segmentation_of(views: Sequence[ViewMaps], p: ViewParameters) -> Segmentatio
     return Segmentation(blend(views, p), whole.anomaly, expit(whole.road), expit(whole.hidden))
 
 
-def road_for(segmentation: Segmentation, given: Road | None) -> Floats:
-    """The given road if there is one, else the segmenter's own; at the resolution of the latter."""
-    if given is None:
-        return segmentation.road
-    size_wh = segmentation.road.shape[::-1]
-    return np.asarray(cv2.resize(given.probability, size_wh, interpolation=cv2.INTER_AREA))
+def road_for(maps: Segmentation, road: Road | None) -> Floats:
+    """The segmenter's own road, unless the frame's road is a given one and not an estimate."""
+    return resized_like(road.probability, maps.road) if road and not road.estimated else maps.road
 
 
 class Segmenter:
-    def __init__(
-        self, config: SegmenterConfig, weights: SegmenterWeights, runtime: Runtime
-    ) -> None:
-        self.weights, self._config = weights, config
-        self.network, self.fallback = checked_network(config.backbone, weights.decoder, runtime)
+    def __init__(self, config: Config, weights: SegmenterWeights, runtime: Runtime) -> None:
+        self.weights, self._config = weights, config.segmenter
+        self.network, self.fallback = checked_network(
+            config.segmenter_backbone, weights.decoder, runtime
+        )
 
     def segment(
         self, features: Sequence[FrameFeatures], roads: Sequence[Road | None]
@@ -74,18 +70,28 @@ class Segmenter:
             for frame, views in zip(features, maps, strict=True)
         ]
 
-    def hidden_part(self, maps: Segmentation, given: Road | None, ignored: Floats | None) -> str:
+    def hidden_part(
+        self, maps: Segmentation, road: Road | None, ignored: Floats | None, min_area: float
+    ) -> str:
         """Which part of the road is hidden, or "" if enough of it shows to trust the frame."""
-        road = road_for(maps, given)
+        where = road_for(maps, road)
+        if road and (where > 0.5).mean() < min_area:  # What hides the road can also erase it.
+            where = resized_like(road.probability, where)
         if ignored is not None:
-            road = road * (1 - cv2.resize(ignored, road.shape[::-1]))
-        hidden = hidden_share(maps, road) > self.weights.p.max_hidden_share
-        return hidden_part(maps, road) if hidden else ""
+            where = where * (1 - resized_like(ignored, where))
+        hidden = hidden_share(maps, where) > self.weights.p.max_hidden_share
+        return hidden_part(maps, where) if hidden else ""
 
     def fuse(
-        self, found: Findings, frame: FrameFeatures, given: Road | None, config: Config
+        self,
+        found: Findings,
+        maps: Segmentation,
+        road: Road | None,
+        size_wh: tuple[int, int],
+        config: Config,
     ) -> Findings:
-        if not (frame.segmentation and (weight := config.fused_weight)):
+        if not (weight := config.fused_weight):
             return found
-        maps, road = frame.segmentation, road_for(frame.segmentation, given)
-        return self.weights.fusion(found, maps, road, frame.size_wh, weight, config.nms_iou)
+        return self.weights.fusion(
+            found, maps, road_for(maps, road), size_wh, weight, config.nms_iou
+        )

@@ -37,10 +37,8 @@ def strips(
     size_wh = config.zoom_width_px, config.zoom_height_px
     least_share = size_wh[0] / p.max_magnification / max(rgb.shape[:2])
     if least_share > 1:
-        width, height = (
-            max(1, round(side / least_share / PATCH_PX)) * PATCH_PX for side in size_wh
-        )
-        size_wh, least_share = (width, max(height, config.zoom_height_px)), 1
+        patches = max(1, round(size_wh[0] / least_share / PATCH_PX))
+        size_wh, least_share = (patches * PATCH_PX, size_wh[1]), 1
     shares = sorted({max(share, least_share) for share in config.zoom_shares}, reverse=True)
     return [zoom_view(rgb, far_xy, share, size_wh, p.above_road) for share in shares]
 

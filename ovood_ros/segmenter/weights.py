@@ -1,23 +1,18 @@
 """The segmenter's file: its decoder, its fusion and their parameters. It is safetensors."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 
-from ovood_ros.errors import ConfigError
 from ovood_ros.parameters import Parameters
+from ovood_ros.runtime.fitted_file import FittedFile, Metadata, Tensors
 from ovood_ros.segmenter.decoder import Decoder
 from ovood_ros.segmenter.fusion import Fusion, FusionNetwork, FusionParameters
 from ovood_ros.segmenter.views import ViewParameters
 
-FORMAT = "ovood_ros segmenter"
-VERSION = 1
-MAX_BYTES = 8_000_000
+FILE = FittedFile("segmenter", "ovood train", version=1)
 SHIPPED_PATH = Path(__file__).with_name("default.safetensors")
 
 
@@ -44,56 +39,41 @@ class SegmenterWeights:
 
     def to_bytes(self) -> bytes:
         tensors = {
-            f"decoder.{name}": (own.half() if own.ndim > 1 else own).cpu().contiguous()
+            f"decoder.{name}": own.half() if own.ndim > 1 else own
             for name, own in self.decoder.state_dict().items()
         }
         for name, array in vars(self.network).items():
-            tensors[f"fusion.{name}"] = torch.tensor(array).contiguous()
+            tensors[f"fusion.{name}"] = torch.tensor(array)
         metadata = {
-            "version": VERSION,
             "parameters": self.p.model_dump(),
             "seen_frames": self.seen_frames,
             "report": self.report,
         }
-        return save(tensors, {FORMAT: json.dumps(metadata)})
+        return FILE.to_bytes(tensors, metadata)
 
 
 def segmenter_path(name: str) -> Path:
-    """`name` is a path, or `default` for the weights that ship with the package."""
-    path = SHIPPED_PATH if name.lower() == "default" else Path(name).expanduser()
-    if not path.is_file():
-        raise ConfigError(f"segmenter.weights: {path} does not exist; 'ovood train' makes one")
-    if path.stat().st_size > MAX_BYTES:
-        raise ConfigError(f"{path} is over a segmenter's limit of {MAX_BYTES // 10**6} MB")
-    return path
+    return FILE.find(name, SHIPPED_PATH)
 
 
 def read_segmenter(name: str) -> SegmenterWeights:
-    path = segmenter_path(name)
-    try:
-        with safe_open(path, "pt") as file:
-            metadata = json.loads(file.metadata()[FORMAT])
-            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-        if (version := metadata["version"]) > VERSION:
-            raise ConfigError(
-                f"{path} has format version {version}; this release reads up to {VERSION}"
-            )
-        if not all(tensor.isfinite().all() for tensor in tensors.values()):
-            raise ValueError("it holds numbers that are not finite")
-        parts: dict[str, dict[str, torch.Tensor]] = {"decoder": {}, "fusion": {}}
-        for key, tensor in tensors.items():
-            part, _, own = key.partition(".")
-            parts[part][own] = tensor
-        with torch.random.fork_rng(devices=[]):  # Loading a file must not change the caller's seed.
-            decoder = Decoder()
-        decoder.load_state_dict(parts["decoder"])
-        return SegmenterWeights(
-            decoder.eval().requires_grad_(False),
-            FusionNetwork(**{key: own.numpy() for key, own in parts["fusion"].items()}),
-            SegmenterParameters.model_validate(metadata["parameters"]),
-            metadata["seen_frames"],
-            metadata["report"],
-        )
-    except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        reason = " ".join(str(error).split())
-        raise ConfigError(f"{path} is no segmenter of 'ovood train' ({reason:.120})") from None
+    return FILE.read(segmenter_path(name), _built)
+
+
+def _built(tensors: Tensors, metadata: Metadata) -> SegmenterWeights:
+    parts: dict[str, Tensors] = {"decoder": {}, "fusion": {}}
+    for key, tensor in tensors.items():
+        part, _, name = key.partition(".")
+        parts[part][name] = tensor
+    with torch.random.fork_rng(devices=[]):  # Loading a file must not change the caller's seed.
+        decoder = Decoder()
+    decoder.load_state_dict(parts["decoder"])
+    weights = SegmenterWeights(
+        decoder.eval().requires_grad_(False),
+        FusionNetwork(**{name: tensor.numpy() for name, tensor in parts["fusion"].items()}),
+        SegmenterParameters.model_validate(metadata["parameters"]),
+        metadata["seen_frames"],
+        metadata["report"],
+    )
+    weights.fusion.check()
+    return weights

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from ovood_ros import Pipeline
 from ovood_ros.config import load_config
 from ovood_ros.errors import ConfigError
-from ovood_ros.heads.weights import FORMAT, read_learned
+from ovood_ros.heads.weights import FILE, read_learned
 
 RELEASED = Path(__file__).parents[1] / "released/version_1"
 MISSING = object()
@@ -26,7 +26,7 @@ def edited(tmp_path):
         path = tmp_path / "edited.safetensors"
         path.write_bytes(read_learned(str(RELEASED / "prompt.safetensors")).to_bytes())
         with safe_open(path, "pt") as file:
-            metadata = json.loads(file.metadata()[FORMAT])
+            metadata = json.loads(file.metadata()[FILE.key])
         tensors = {name: tensor.clone() for name, tensor in load_file(path).items()}
         *sections, name = key.split(".")
         section = metadata["parameters"]
@@ -35,7 +35,7 @@ def edited(tmp_path):
         section[name] = value
         if value is MISSING:
             del section[name]
-        save_file(tensors, path, {FORMAT: json.dumps(metadata)})
+        save_file(tensors, path, {FILE.key: json.dumps(metadata)})
         return path
 
     return write

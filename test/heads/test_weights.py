@@ -8,7 +8,7 @@ from safetensors.torch import load_file, save_file
 from ovood_ros.config.keys import changed
 from ovood_ros.errors import ConfigError
 from ovood_ros.heads.vocabulary import shipped_words
-from ovood_ros.heads.weights import FORMAT, SHIPPED_PATH, read_learned
+from ovood_ros.heads.weights import FILE, SHIPPED_PATH, read_learned
 
 
 def test_the_shipped_prompt_is_small_current_and_knows_its_frames():
@@ -38,7 +38,7 @@ def test_other_files_are_refused_with_the_cause(tmp_path):
         "no learned prompt of": lambda: save_file({"weight": torch.ones(1)}, path),
         "not finite": lambda: path.write_bytes(shipped.to_bytes()),
         "format version 3": lambda: save_file(
-            load_file(SHIPPED_PATH), path, {FORMAT: json.dumps({"version": 3})}
+            load_file(SHIPPED_PATH), path, {FILE.key: json.dumps({"version": 3})}
         ),
     }
     for cause, write in writers.items():

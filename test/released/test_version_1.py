@@ -169,7 +169,7 @@ def test_a_run_that_has_started_again_is_tied_to_today_s_prompt(detect, monkeypa
         assert detect("unfinished_run", "--resume") == 130
     monkeypatch.setattr("ovood_ros.heads.weights.SHIPPED_PATH", Path("prompt.safetensors"))
     assert detect("unfinished_run", "--resume") == 2
-    assert "a learned prompt changed" in capsys.readouterr().err
+    assert "a learned prompt or the segmenter changed" in capsys.readouterr().err
 
 
 def test_resuming_a_finished_run_leaves_its_records_and_facts_alone():

@@ -53,7 +53,7 @@ def detector(default_weights):
 def test_the_graphed_code_neither_waits_nor_uploads(detector, settings, monkeypatch):
     monkeypatch.setattr(pipeline, "start_checked", lambda *_: "")
     monkeypatch.setattr(LearnedPrompt, "suits", lambda *_: True)
-    scorer = Pipeline(load_config("default", None, settings), detector)._score
+    scorer = Pipeline(load_config("default", None, settings), detector)._scorer
     groups = [torch.empty(2, 3, height, 768, device=META) for height in (448, 256)]
     with NoUploads():
         [packed] = detector._forward(*groups)
@@ -68,7 +68,7 @@ def test_the_graphed_code_neither_waits_nor_uploads(detector, settings, monkeypa
 def test_the_graphed_code_compiles_as_one_graph_of_static_shapes(detector, monkeypatch):
     monkeypatch.setattr(pipeline, "start_checked", lambda *_: "")
     monkeypatch.setattr(LearnedPrompt, "suits", lambda *_: True)
-    scorer = Pipeline("default", detector)._score
+    scorer = Pipeline("default", detector)._scorer
     whole = partial(torch.compile, backend="eager", fullgraph=True, dynamic=False)
     [packed] = whole(detector._encode_pixels)(torch.empty(1, 3, 448, 768, device=META))
     batch = PatchBatch.of([detector._patches(WHOLE, (14, 24), packed)])

@@ -46,11 +46,11 @@ def _decode(source: Source, index: int) -> Pixels:
     return next(source.frames([index])).decode()
 
 
-def _model_labels(rgb: Pixels, detector: Callable[[], Pipeline], cache: Path) -> dict[str, Any]:
+def _model_labels(rgb: Pixels, detector: Pipeline, cache: Path) -> dict[str, Any]:
     """The road, road works and road users as the detector sees them."""
     mark = fingerprint(rgb)
     if not (path := cache / f"{mark}.npz").exists():
-        result = detector()(rgb)
+        result = detector(rgb)
         found, road = (
             result.candidates,
             result.road.probability if result.road else np.zeros((1, 1)),
@@ -68,7 +68,7 @@ def _model_labels(rgb: Pixels, detector: Callable[[], Pipeline], cache: Path) ->
         return {"fingerprint": mark, **stored}
 
 
-def streets(folder: Path, detector: Callable[[], Pipeline], cache: Path) -> list[Background]:
+def streets(folder: Path, detector: Pipeline, cache: Path) -> list[Background]:
     """Unlabelled pictures of ordinary streets. Each subfolder is an origin of its own."""
     backgrounds = []
     for origin in sorted(path for path in folder.iterdir() if path.is_dir()) or [folder]:
@@ -82,7 +82,7 @@ def streets(folder: Path, detector: Callable[[], Pipeline], cache: Path) -> list
 
 
 def labelled_frames(
-    examples: Sequence[Example], detector: Callable[[], Pipeline], cache: Path
+    examples: Sequence[Example], detector: Pipeline, cache: Path
 ) -> list[Background]:
     """Frames with masks of real hazards. Their road is the label, where there is one."""
     backgrounds = []

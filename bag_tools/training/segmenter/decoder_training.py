@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from bag_tools.files import atomic
+from bag_tools.training.feature_cache import Progress
 from bag_tools.training.segmenter.batches import Batch
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.segmenter.decoder import Decoder, Logits
@@ -69,7 +71,7 @@ class Trainer:
         if checkpoint.exists():
             self.load(checkpoint)
 
-    def step(self, batch: Batch, rate_share: float) -> float:
+    def step(self, batch: Batch, rate_share: float) -> None:
         batch = batch.without(self._left_out)
         self.decoder.train(self.steps < BATCH_NORM_STEPS)
         self.steps += 1
@@ -85,7 +87,6 @@ class Trainer:
         nn.utils.clip_grad_norm_(self.decoder.parameters(), 1)
         self._optimiser.step()
         self.averaged.update_parameters(self.decoder)
-        return float(loss.detach())
 
     def save(self) -> None:
         parts = self.decoder, self.averaged, self._optimiser
@@ -104,27 +105,34 @@ def train(
     make_batch: Callable[[int], Batch],
     batches: range,
     rate_share: Callable[[int], float],
-    report: Callable[[int, float], None],
+    progress: Progress,
 ) -> None:
     """Trains on these batch numbers. A thread makes the next batches while the decoders learn."""
     made: dict[int, Future[Batch]] = {}
-    with ThreadPoolExecutor(1) as maker:
+    with ThreadPoolExecutor(1) as maker, ThreadPoolExecutor(2) as learners:
 
         def batch(number: int) -> Future[Batch]:
             if number not in made:
                 made[number] = maker.submit(make_batch, number)
             return made[number]
 
-        for number in range(min(own.steps for own in trainers) // STEPS_PER_BATCH, batches.stop):
+        done = min(own.steps for own in trainers) // STEPS_PER_BATCH
+        for number in progress(range(done, batches.stop), "training"):
             oldest = max(number - REPLAYED_BATCHES, batches.start)
             made.pop(oldest - 1, None)
             again = np.random.default_rng(number).integers(oldest, number + 1, STEPS_PER_BATCH - 1)
             wanted = [batch(n) for n in (number, *again.tolist())]
             for ahead in range(number + 1, min(number + 4, batches.stop)):
                 batch(ahead)
-            for trainer in trainers:
-                if trainer.steps == number * STEPS_PER_BATCH:  # Another may have been saved later.
-                    losses = [trainer.step(own.result(), rate_share(number)) for own in wanted]
-                    if (number + 1) % SAVE_EVERY == 0 or number + 1 == batches.stop:
-                        trainer.save()
-            report(number, losses[0])
+            save = (number + 1) % SAVE_EVERY == 0 or number + 1 == batches.stop
+            ready = [own.result() for own in wanted]
+            learn = partial(_learn, batches=ready, rate_share=rate_share(number), save=save)
+            # After a break, one trainer may have been saved later than another.
+            list(learners.map(learn, [t for t in trainers if t.steps == number * STEPS_PER_BATCH]))
+
+
+def _learn(trainer: Trainer, batches: Sequence[Batch], rate_share: float, save: bool) -> None:
+    for batch in batches:
+        trainer.step(batch, rate_share)
+    if save:
+        trainer.save()

@@ -13,6 +13,7 @@ from numpy.random import Generator
 
 from bag_tools.training import sprites
 from bag_tools.training.examples import FOLDS
+from bag_tools.training.segmenter import road_works
 from bag_tools.training.segmenter.backgrounds import Background
 from bag_tools.training.segmenter.noise import smooth_noise
 from ovood_ros.detections import Floats
@@ -82,6 +83,10 @@ def toy_vehicle(random: Generator) -> Floats:
     return sprites.trimmed(sprite)
 
 
+def _drawn(draw: Callable[[Generator], Floats], share: float, random: Generator) -> list[Sprite]:
+    return [_packed(draw(random)) for _ in range(max(1, round(share * GENERATED)))]
+
+
 class Objects:
     """Cut-outs from a folder, and generated things."""
 
@@ -101,15 +106,25 @@ class Objects:
         chosen = list(zip(self.cut_outs, rows, strict=True))
         self.photographs = [s for s, (name, _) in chosen if "photo" in name] or self.cut_outs
         self.animals = [s for s, (_, kind) in chosen if kind in ANIMALS] or self.photographs
+        self.road_works: Sequence[Sprite] = ()
         self.real: Sequence[Sprite] = ()
         random = np.random.default_rng(seed)
 
-        def drawn(draw: Callable[[Generator], Floats], share: float) -> list[Sprite]:
-            return [_packed(draw(random)) for _ in range(max(1, round(share * GENERATED)))]
+        self.solids = _drawn(sprites.solid, 0.8, random) + _drawn(sprites.contraption, 0.1, random)
+        self.solids += _drawn(toy_vehicle, 0.1, random)
+        self.marks, self.posts = (
+            _drawn(sprites.mark, 0.5, random),
+            _drawn(sprites.post, 0.2, random),
+        )
 
-        self.solids = drawn(sprites.solid, 0.8) + drawn(sprites.contraption, 0.1)
-        self.solids += drawn(toy_vehicle, 0.1)
-        self.marks, self.posts = drawn(sprites.mark, 0.5), drawn(sprites.post, 0.2)
+    def with_road_works(self, seed: int) -> "Objects":
+        """A copy that also has cones and barriers among its hazards, and more harmless marks."""
+        objects, random = copy.copy(self), np.random.default_rng(seed)
+        objects.road_works = _drawn(road_works.cone, 0.12, random) + _drawn(
+            road_works.barrier, 0.1, random
+        )
+        objects.marks = self.marks + _drawn(road_works.fitting, 0.2, random)
+        return objects
 
     def with_real(self, real: Sequence[Sprite]) -> "Objects":
         """A copy in which half of the hazards are these cut-outs of labelled frames."""
@@ -121,6 +136,8 @@ class Objects:
         """Any object. Large ones are more often animals and photographs, which have real detail."""
         if self.real and random.random() < 0.5:
             return pick(self.real, random)
+        if self.road_works and random.random() < 0.14:
+            return pick(self.road_works, random)
         pools = self.cut_outs, self.photographs, self.animals, self.solids
         shares = (0.25, 0.2, 0.45, 0.1) if large else (0.38, 0.17, 0.07, 0.38)
         return restyled(pick(pools[random.choice(4, p=shares)], random), random)

@@ -18,5 +18,5 @@ def test_a_run_is_tied_to_the_content_of_the_shipped_prompt(prompt, tmp_path, mo
     shipped.write_bytes(b"first release")
     assert plan.check_unchanged(run).facts["learned_sha256"]
     shipped.write_bytes(b"later release")
-    with pytest.raises(InputError, match="a learned prompt changed"):
+    with pytest.raises(InputError, match="a learned prompt or the segmenter changed"):
         plan.check_unchanged(run)
