@@ -6,3 +6,4 @@
     views.zoom_width_px: 576
     views.zoom_height_px: 192
     threshold: 0.55  # The default's rate of false alarms.
+    segmenter.enabled: false

@@ -11,3 +11,4 @@
     views.side_px: 0
     views.zoom: false
     road.source: prompt
+    segmenter.enabled: false

@@ -12,3 +12,4 @@
     views.side_px: 0
     views.zoom: false
     road.source: none
+    segmenter.enabled: false

@@ -14,3 +14,4 @@
     views.zoom: false
     road.source: none
     tracking.enabled: false
+    segmenter.enabled: false

@@ -17,3 +17,4 @@
     road.rule: area
     road.min_share: 0.5
     tracking.enabled: false
+    segmenter.enabled: false

@@ -13,3 +13,4 @@
     views.zoom: false
     road.source: none
     tracking.enabled: false
+    segmenter.enabled: false

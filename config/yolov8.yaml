@@ -10,3 +10,4 @@
     views.side_px: 0
     views.zoom: false
     road.source: none
+    segmenter.enabled: false

@@ -118,6 +118,7 @@ def print_figures(report: dict[str, Any], caption: str) -> None:
     from rich.text import Text
 
     columns = ["frames", "objects", "AP", "AP50", "found", "false alarms", "road IoU"]
+    columns = [name for name in columns if any(name in row for row in report["left_out"].values())]
     table = Table("data", *columns, title="Each fold left out of its own fit")
     for key, note in (("left_out", ""), ("threshold_frames", " *")):
         for origin, figures in report.get(key, {}).items():

@@ -49,11 +49,12 @@ def run_trials(trials: Sequence[Trial], dataset: Dataset, protocol: Protocol) ->
 
 def _zoom_guide(config: Config) -> tuple[str, ...]:
     """The settings that place the zoom, and so decide what is encoded."""
-    if not (config.views.zoom or config.segmenter.enabled):
-        return ()
-    names = [p.value for p in parse_prompts(config.prompts) if p.kind == "learned"] or [SHIPPED]
-    estimate, road = names[0] if config.learned_feature else "", config.road
-    if road.source in ("learned", "none"):
+    estimate, road = "", config.road
+    if config.views.zoom and config.learned_feature:
+        estimate = next(
+            (p.value for p in parse_prompts(config.prompts) if p.kind == "learned"), SHIPPED
+        )
+    if road.source in ("learned", "none") or not (config.views.zoom or config.segmenter.enabled):
         return (estimate,)
     return estimate, road.source, road.polygon, road.mask_file, road.prompt
 

@@ -8,14 +8,14 @@ from ovood_ros.config.section import Section
 
 
 class SegmenterConfig(Section):
-    enabled: bool = False
+    enabled: bool = True
     """Run the segmenter beside the detector, for its anomaly map, its check of visibility and, with
-    `learned:default`, its objects. The presets `default` and `accurate` switch it on."""
+    `learned:default`, its objects. Every preset but `default` and `accurate` switches it off."""
     weights: str = Field("default", min_length=1)
     """Its decoder and fusion: `default`, or a file from `ovood train`."""
     backbone: str = ""
-    """A local copy of DINOv2-small; empty for the pinned one from the hub. `random` makes random
-    weights, which are good for timing only."""
+    """A local copy of DINOv2-small; empty for the pinned one from the hub. It is `random` if
+    `detector.weights` is."""
     side_px: int = Field(448, ge=112, le=2044, multiple_of=14)
     """It sees the whole frame with this long side."""
     zoom_shares: list[Annotated[float, Field(ge=0.05, le=1)]] = Field([0.8, 0.4], max_length=8)

@@ -40,10 +40,15 @@ class CandidateParameters(Parameters):
 class Candidates(NamedTuple):
     unit_xyxy: Floats
     """(N, 4) in shares of the frame."""
-    features: Floats
-    """(N, features)"""
+    features: dict[str, Floats]
+    """Each (N,), in the order in which the fusion's network takes them."""
     detector_rows: NDArray[np.intp]
     """The detector's box for the same object, or `NO_ROW`."""
+
+    @property
+    def table(self) -> Floats:
+        """(N, features)"""
+        return np.stack(list(self.features.values()), axis=1, dtype=np.float32)
 
 
 def find_candidates(
@@ -93,7 +98,7 @@ def find_candidates(
         "inside a road user": best(inside(boxes, users) * found.road_users.scores),
         "is a road user": best(iou(boxes, users) * found.road_users.scores),
     }
-    return Candidates(boxes, np.stack(list(features.values()), axis=1, dtype=np.float32), rows)
+    return Candidates(boxes, features, rows)
 
 
 def _map_features(
@@ -127,4 +132,4 @@ def feature_count(p: CandidateParameters) -> int:
     nothing, blank = Detections.empty(), np.zeros((1, 1), np.float32)
     found = Findings(nothing, nothing.scores, nothing.scores, nothing)
     maps = Segmentation(blank, blank, blank, blank)
-    return int(find_candidates(found, maps, blank, _UNIT, p).features.shape[1])
+    return len(find_candidates(found, maps, blank, _UNIT, p).features)

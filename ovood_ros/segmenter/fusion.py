@@ -40,6 +40,10 @@ class FusionParameters(Parameters):
     detector is sure of stays a hazard, even if it is of a kind that the segmenter does not know."""
     detector_slope: float
     """The factor on that lower bound. Under 1, it leaves the ranking of sure objects alone."""
+    detector_min_road: float
+    """The bound holds only for a box with this much road below it, and so not on the bonnet."""
+    detector_min_peak: float
+    """Nor does it hold where the anomaly map's logit stays under this."""
     mask_level: float
     """An object's mask is where the anomaly map's logit is over this."""
 
@@ -63,6 +67,8 @@ class FusionNetwork:
 class Fusion:
     network: FusionNetwork
     p: FusionParameters
+    unknown_name: str = UNKNOWN
+    """For an object that the detector has no box for."""
 
     def check(self) -> None:
         """For a fusion that comes from a file."""
@@ -95,28 +101,34 @@ class Fusion:
         self, candidates: Candidates, found: Findings, size_wh: tuple[int, int], nms_iou: float
     ) -> Findings:
         """One box for each object, best first. `found` is what the candidates' rows refer to."""
-        p, (hazard, tight) = self.p, log_expit(self.network(candidates.features)).T
+        p, (hazard, tight) = self.p, log_expit(self.network(candidates.table)).T
         boxes = candidates.unit_xyxy * np.array(size_wh * 2, np.float32)
         log_scores = hazard + p.tightness_exponent * tight
         log_weights = hazard + p.vote_tightness_exponent * tight
         voted = vote(boxes, log_scores, log_weights, nms_iou, p.voting)
         kept = ~is_nested_duplicate(voted.boxes_xyxy, p.voting)
-        fused = logit(np.exp(log_scores[voted.rows[kept]], dtype=np.float64)) - p.offset
+        best = voted.rows[kept]
+        fused = logit(np.exp(log_scores[best], dtype=np.float64)) - p.offset
+        scores = expit(np.maximum(fused, self._lower_bounds(candidates, found)[best]))
 
         # An object takes its name and its factors from the detector's box. `NO_ROW` is the last.
-        rows = candidates.detector_rows[voted.rows[kept]]
-        detected = (
-            logit(np.append(found.candidates.scores, 0).clip(max=1 - 1e-6)[rows])
-            - p.detector_offset
-        )
-        scores = expit(np.maximum(fused, np.minimum(detected, p.detector_slope * detected)))
-        names = np.append(found.candidates.names, UNKNOWN)[rows]
+        rows = candidates.detector_rows[best]
+        names = np.append(found.candidates.names, np.array([self.unknown_name], object))[rows]
         return Findings(
             Detections.of(voted.boxes_xyxy[kept], scores, [LABEL] * len(rows), names),
             background_factors=np.append(found.background_factors, 1)[rows],
             road_user_factors=np.append(found.road_user_factors, 1)[rows],
             road_users=found.road_users,
         )
+
+    def _lower_bounds(self, candidates: Candidates, found: Findings) -> Floats:
+        """The logit that each candidate keeps on the detector's word alone."""
+        p, features = self.p, candidates.features
+        scores = np.append(found.candidates.scores, 0)[candidates.detector_rows]
+        holds = features["road below"] >= p.detector_min_road
+        holds &= features["peak anomaly"] >= p.detector_min_peak
+        logits = logit((scores * holds).clip(max=1 - 1e-6)) - p.detector_offset
+        return np.asarray(np.minimum(logits, p.detector_slope * logits))
 
 
 def _weighted(findings: Findings, weight: float) -> Findings:

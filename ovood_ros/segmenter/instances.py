@@ -20,7 +20,7 @@ def component_boxes(logits: Floats, level: float, limit: int) -> Floats:
     area = np.s_[top : top + height, left : left + width]
     count, labels, stats, _ = cv2.connectedComponentsWithStats(over[area])
     peaks, within = np.full(count, -np.inf, np.float32), labels > 0
-    np.maximum.at(peaks, labels[within], logits[area][within])
+    np.maximum.at(peaks, labels[within].astype(np.intp), logits[area][within])
     stats = stats[np.argsort(-peaks, kind="stable")[: min(limit, count - 1)]]
     best = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]) + np.tile([left, top], 2)
     boxes = [_edges(logits, level, *box) for box in best.tolist()]

@@ -92,6 +92,7 @@ class Segmenter:
     ) -> Findings:
         if not (weight := config.fused_weight):
             return found
-        return self.weights.fusion(
-            found, maps, road_for(maps, road), size_wh, weight, config.nms_iou
-        )
+        fusion = self.weights.fusion
+        if config.names == "none":
+            fusion = replace(fusion, unknown_name="")
+        return fusion(found, maps, road_for(maps, road), size_wh, weight, config.nms_iou)

@@ -54,7 +54,10 @@ def test_a_node_built_for_a_python_without_torch_is_named(tmp_path, monkeypatch)
 def test_missing_weights_are_reported_and_not_fetched(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     finding = doctor.check_weights(load_config())
-    assert (finding.state, finding.text) == ("FAIL", "those of owlvit are not on disk")
+    assert (finding.state, finding.text) == (
+        "FAIL",
+        "those of owlvit or of the segmenter are not on disk",
+    )
     assert not list(tmp_path.rglob("*.safetensors"))
 
 

@@ -33,7 +33,10 @@ def test_a_setting_beats_the_file_which_beats_the_preset(tmp_path):
         (ROS_FILE, "utf-16"),
         (ROS_FILE + "    use_sim_time: true\n", "utf-8"),
         ("threshold: '0.25'\n\nroad.source: None\n", "utf-8"),
-        ("versions: {torch: x}\nconfig: {threshold: 0.25, road: {source: none}}", "utf-8"),
+        (
+            "versions: {torch: x}\nconfig: {threshold: 0.25, road: {source: none}, segmenter: {}}",
+            "utf-8",
+        ),
     ],
 )
 def test_files_as_people_save_them_give_one_config(tmp_path, text, encoding):

@@ -19,9 +19,9 @@ from ovood_ros.segmenter.fusion import Fusion, FusionNetwork
 MEMBERS, HIDDEN_UNITS = 4, 16
 """Several small networks are trained apart, and their logits averaged."""
 STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 500, 2048, 0.02, 1e-4
-KIND_WEIGHTS = {LABELLED: 3.0, STREET: 2.0, PASTED: 1.0}
+KIND_WEIGHTS = {LABELLED: 5.0, STREET: 2.0, PASTED: 1.0}
 """In the loss. Pasted objects are many, but easier for the segmenter than real ones."""
-HAZARD_IOUS, TIGHT_IOUS = (0.2, 0.5), (0.4, 0.95)
+HAZARD_IOUS, TIGHT_IOUS = (0.1, 0.4), (0.4, 0.95)
 """The target of each output rises from 0 to 1 between these overlaps with an object."""
 
 
@@ -56,9 +56,9 @@ def _rows(case: Case) -> np.ndarray:
     )
     targets = [np.interp(overlap, ends, (0, 1)) for ends in (HAZARD_IOUS, TIGHT_IOUS)]
     weight = KIND_WEIGHTS[case.outputs.kind] * ((unsure < 0.4) | (overlap > 0.5))
-    # A small box within a large label may be one animal of a herd, so it weighs less.
-    weights = weight * np.where((within > 0.6) & (overlap < 0.5), 0.3, 1), weight * (overlap > 0.2)
-    return np.column_stack([*targets, *weights, case.candidates.features]).astype(np.float32)
+    # A small box within a large label may be one animal of a herd, so it does not count.
+    weights = weight * ((within <= 0.6) | (overlap >= 0.5)), weight * (overlap > 0.2)
+    return np.column_stack([*targets, *weights, case.candidates.table]).astype(np.float32)
 
 
 def fit_network(cases: Sequence[Case], seed: int) -> FusionNetwork:

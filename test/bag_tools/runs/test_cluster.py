@@ -40,14 +40,14 @@ def test_two_workers_on_loopback_equal_one_although_one_is_killed(detect, tmp_pa
     detect("bags", "--out", "alone")
     Path("kill one").touch()
     Path("preload.py").write_text(PRELOAD.format(folder=tmp_path))
-    listening, work = set(), cluster.Cluster.work
+    listening, work = set(), cluster.Cluster.submit
 
     def watched(*arguments):
         for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
             listening.update(c.laddr.ip for c in process.net_connections() if c.status == "LISTEN")
         work(*arguments)
 
-    monkeypatch.setattr(cluster.Cluster, "work", watched)
+    monkeypatch.setattr(cluster.Cluster, "submit", watched)
     with dask.config.set({"distributed.worker.preload": [str(tmp_path / "preload.py")]}):
         assert detect("bags", "--out", "shared", "--workers", "2")[0] == 0
     assert not Path("kill one").exists()
