@@ -7,7 +7,9 @@ and every frame here gets those that have seen neither it nor, if any is pasted,
 """
 
 import argparse
+import json
 import math
+import shutil
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -22,16 +24,18 @@ from bag_tools.scoring.ranking import COCO
 from bag_tools.training import examples
 from bag_tools.training.segmenter import backgrounds
 from bag_tools.training.segmenter.objects import real_cut_outs
-from bag_tools.training.segmenter.recipe import LEFT_OUT
+from bag_tools.training.segmenter.recipe import LEFT_OUT, Recipe, Training
 from bag_tools.training.segmenter.trials import truth_with, whole_canvas
 from ovood_ros import Pipeline
 from ovood_ros.config import load_config
+from ovood_ros.config.keys import changed
 from ovood_ros.frames import Fault
 from ovood_ros.heads.weights import load_learned
 from ovood_ros.segmenter.weights import read_segmenter
 
 SMALL_PX, SMALL_PER_FRAME = (12, 20), 3
-PARTS = ("labelled", "ordinary", "small", "hidden")
+PARTS = ("ordinary", "labelled", "small", "hidden")
+RATE = 0.04
 
 
 def figures(pairs, threshold):
@@ -53,7 +57,8 @@ def figures(pairs, threshold):
 
 
 class Study:
-    def __init__(self, data, work, config):
+    def __init__(self, data, work, config, choose_threshold):
+        self.data, self.choose_threshold = data, choose_threshold
         self.work, self.config, self.pipeline = work, config, Pipeline(config)
         roads = examples.read_roads(Path(examples.__file__).with_name("roads.yaml"))
         self.obstacles = examples.labelled(data / "dataset_ObstacleTrack", roads)
@@ -99,10 +104,13 @@ class Study:
             for name, rgb, truth in frames:
                 pairs[name].append((truth, replace(pipeline(rgb()), anomaly_map=None)))
         pairs["all"] = [pair for own in pairs.values() for pair in own]
+        if self.choose_threshold:
+            curve = rank([t for t, _ in pairs["all"]], [r.ranked for _, r in pairs["all"]]).tradeoff
+            threshold = math.ceil(100 * curve.thresholds[curve.at_rate(RATE) + 1]) / 100
+            self.config = changed(self.config, {"threshold": threshold})
+            print("threshold", threshold)
         for name, own in pairs.items():
             print(name, figures(own, self.config.threshold))
-        curve = rank([t for t, _ in pairs["all"]], [r.ranked for _, r in pairs["all"]]).tradeoff
-        print("the threshold for 0.04 false alarms:", curve.thresholds[curve.at_rate(0.04) + 1])
 
     def small(self):
         """Real objects stand where their size in the picture makes them 0.2 to 0.8 m large."""
@@ -136,6 +144,21 @@ class Study:
             clear, trusted = np.sum(own, axis=0)
             print(f"{kind}: of {len(own)} frames, {clear} called clear and {trusted} trusted")
 
+    def unseen(self):
+        """Repeats the later steps of the training, with each whole set as a fold."""
+        sets = [replace(e, fold=0) for e in self.obstacles] + [
+            replace(e, fold=1) for e in self.anomalies
+        ]
+        batches, variations, seed = json.loads((self.work / "inputs.json").read_text())[
+            "the options"
+        ]
+        if not (work := self.work / "unseen").exists():
+            shutil.copytree(self.work / "labels", work / "labels")
+            shutil.copy(self.work / "decoder.pt", work)
+        folders = self.data / "streets", self.data / "cutouts"
+        recipe = Recipe(*folders, sets, self.camvid, batches, variations, RATE, seed)
+        print(Training(recipe, self.config, work, lambda items, title: items).run().report)
+
 
 def paste_small(canvas, sprite, spot, random):
     """Plain alpha blending, with the brightness of the road around it and no shadow."""
@@ -158,12 +181,18 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("parts", nargs="*", default=PARTS, help=", ".join(PARTS))
+    parser.add_argument("parts", nargs="*", default=PARTS, help=", ".join([*PARTS, "unseen"]))
     parser.add_argument("--preset", default="default")
     parser.add_argument("--precision", default="auto")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--choose-threshold", action="store_true", help="on the ordinary frames")
     options = parser.parse_intermixed_args()
     settings = [f"precision={options.precision}", *options.set]
-    study = Study(options.data, options.work, load_config(options.preset, None, settings))
+    study = Study(
+        options.data,
+        options.work,
+        load_config(options.preset, None, settings),
+        options.choose_threshold,
+    )
     for part in options.parts:
         getattr(study, part)()

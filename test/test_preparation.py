@@ -82,7 +82,7 @@ def in_the_node(messages):
 
     callbacks = {}
 
-    def subscribe(node, topic, types, callback, **_):
+    def subscribe(node, topic, types, callback, *_, **__):
         callbacks[topic] = callback
         return SimpleNamespace(topic=topic)
 

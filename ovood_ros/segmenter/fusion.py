@@ -7,6 +7,7 @@ edges are a vote of all the candidates that show the same object.
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, log_expit, logit
 
 from ovood_ros.detections import UNKNOWN, Detections, Findings, Floats
@@ -15,6 +16,7 @@ from ovood_ros.geometry.nms import nms
 from ovood_ros.parameters import Parameters
 from ovood_ros.postprocess.box_voting import VotingParameters, is_nested_duplicate, vote
 from ovood_ros.segmenter.candidates import (
+    NO_ROW,
     CandidateParameters,
     Candidates,
     feature_count,
@@ -107,6 +109,7 @@ class Fusion:
         log_weights = hazard + p.vote_tightness_exponent * tight
         voted = vote(boxes, log_scores, log_weights, nms_iou, p.voting)
         kept = ~is_nested_duplicate(voted.boxes_xyxy, p.voting)
+        kept[kept] = _first_of_each(candidates.detector_rows[voted.rows[kept]])
         best = voted.rows[kept]
         fused = logit(np.exp(log_scores[best], dtype=np.float64)) - p.offset
         scores = expit(np.maximum(fused, self._lower_bounds(candidates, found)[best]))
@@ -129,6 +132,13 @@ class Fusion:
         holds &= features["peak anomaly"] >= p.detector_min_peak
         logits = logit((scores * holds).clip(max=1 - 1e-6)) - p.detector_offset
         return np.asarray(np.minimum(logits, p.detector_slope * logits))
+
+
+def _first_of_each(detector_rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Boxes that match the same box of the detector show one object, so only the best stays."""
+    first: NDArray[np.bool_] = detector_rows == NO_ROW
+    first[np.unique(detector_rows, return_index=True)[1]] = True
+    return first
 
 
 def _weighted(findings: Findings, weight: float) -> Findings:
