@@ -6,4 +6,4 @@
     segmenter.side_px: 560
     segmenter.zoom_shares: [0.9, 0.5, 0.28]
     segmenter.zoom_height_px: 210
-    threshold: 0.5  # The default's rate of false alarms.
+    threshold: 0.53  # The default's rate of false alarms.
