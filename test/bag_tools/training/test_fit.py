@@ -36,7 +36,9 @@ def test_a_fitted_prompt_finds_an_object_at_another_place(data, default_pipeline
     assert "left out" in capsys.readouterr().out
 
     own = default_pipeline.variant(
-        changed(default_pipeline.config, {"prompts": [f"learned:{out}"]})
+        changed(
+            default_pipeline.config, {"prompts": [f"learned:{out}"], "segmenter.enabled": False}
+        )
     )
     samples = open_dataset(data / "dataset_ObstacleTrack").samples
     best = own(samples[23].rgb()).candidates[:1]
