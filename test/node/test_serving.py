@@ -80,7 +80,7 @@ def test_a_flood_from_one_camera_does_not_starve_another(rig):
 def test_a_mask_filters_until_it_is_stale_and_the_bonnet_is_always_ignored(rig):
     rgb = scene((ON_ROAD, 0.9), (OFF_ROAD, 0.8), (BONNET, 0.7))
     status, hazards = send(rig, "front", image(rgb))
-    assert status.notices == ["road_lost"] and boxes(hazards) == [ON_ROAD, OFF_ROAD]
+    assert status.notices == ["no_mask", "road_lost"] and boxes(hazards) == [ON_ROAD, OFF_ROAD]
     rig.diagnosis("camera front", "no mask on")
     status, hazards = send(rig, "front", image(scene()))
     assert (status.faults, hazards) == (["no_road"], None)
@@ -97,7 +97,7 @@ def test_a_mask_filters_until_it_is_stale_and_the_bonnet_is_always_ignored(rig):
 
     rig.deliver("segmenter/road", image(mask, stamp=10**9))
     status, hazards = send(rig, "front", image(rgb))
-    assert status.notices == ["road_lost"] and boxes(hazards) == [ON_ROAD, OFF_ROAD]
+    assert status.notices == ["no_mask", "road_lost"] and boxes(hazards) == [ON_ROAD, OFF_ROAD]
     assert "road lost" in rig.diagnosis("camera front", "stale").message
 
 
