@@ -11,6 +11,7 @@ from ovood_ros.detections import NO_TRACK, Detections, Pixels, shown_name
 from ovood_ros.frames import Fault, Result, Road
 from ovood_ros.geometry.box_masks import place_mask
 
+Box = tuple[int, int, int, int]
 Colour = tuple[int, int, int]
 HAZARD: Colour = (235, 40, 40)
 ROAD_USER: Colour = (40, 120, 235)
@@ -54,22 +55,29 @@ def annotate(
             _draw_mask(canvas, mask, box * scale)
     for box in np.reshape(() if truth_xyxy is None else truth_xyxy, (-1, 4)):
         draw_box(canvas, box * scale, TRUTH)
+    captions: list[Box] = []
     for found, colour in ((road_users or Detections.empty(), ROAD_USER), (hazards, HAZARD)):
         for row in np.argsort(found.scores):
-            draw_box(canvas, found.boxes_xyxy[row] * scale, colour, _caption(found, row))
+            draw_box(canvas, found.boxes_xyxy[row] * scale, colour, _caption(found, row), captions)
     if names := [Fault(fault).value.replace("_", " ") for fault in faults]:
         _draw_text(canvas, f"NOT TRUSTED: {', '.join(names)}", (0, 0), FAULT, size=1.6)
     return canvas
 
 
-def draw_box(canvas: Pixels, box_xyxy: ArrayLike, colour: Colour, text: str = "") -> None:
+def draw_box(
+    canvas: Pixels,
+    box_xyxy: ArrayLike,
+    colour: Colour,
+    text: str = "",
+    captions: list[Box] | None = None,
+) -> None:
     """The outline lies outside the box, so that it does not hide a small object."""
     line = max(1, round(canvas.shape[1] / 800))
     inside = np.clip(np.asarray(box_xyxy), 0, canvas.shape[1::-1] * 2).round().astype(int)
     x1, y1, x2, y2 = (inside + np.array([-line, -line, line, line])).tolist()
     cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, line)
     if text:
-        _draw_text(canvas, text, (x1, y1), colour)
+        _draw_text(canvas, text, (x1, y1), colour, captions=captions)
 
 
 def _draw_mask(canvas: Pixels, mask: NDArray[np.bool_], box_xyxy: ArrayLike) -> None:
@@ -90,9 +98,17 @@ def _caption(found: Detections, row: int) -> str:
 
 
 def _draw_text(
-    canvas: Pixels, text: str, corner_xy: Sequence[int], colour: Colour, size: float = 1.0
+    canvas: Pixels,
+    text: str,
+    corner_xy: Sequence[int],
+    colour: Colour,
+    size: float = 1.0,
+    captions: list[Box] | None = None,
 ) -> None:
-    """Draws white text on a coloured background above the corner, moved to stay in the picture."""
+    """Draws white text on a coloured background above the corner, moved to stay in the picture.
+
+    It moves up past the `captions` so far, where there is room, and is added to them.
+    """
     # The font has only ASCII characters.
     text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     scale = size * max(0.4, canvas.shape[1] / 2600)
@@ -101,6 +117,11 @@ def _draw_text(
     width, height = width + 4, height + descent + 2
     left = max(0, min(corner_xy[0], canvas.shape[1] - width))
     bottom = max(corner_xy[1], height)
+    if captions is not None:
+        for x1, y1, x2, y2 in sorted(captions, key=lambda box: -box[3]):
+            if left < x2 and x1 < left + width and bottom - height < y2 and height <= y1 < bottom:
+                bottom = y1
+        captions.append((left, bottom - height, left + width, bottom))
     cv2.rectangle(canvas, (left, bottom - height), (left + width, bottom), colour, cv2.FILLED)
     origin = (left + 2, bottom - descent)
     cv2.putText(canvas, text, origin, _FONT, scale, (255, 255, 255), weight, cv2.LINE_AA)

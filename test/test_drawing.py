@@ -2,7 +2,7 @@ import numpy as np
 from fakes import scene
 
 from ovood_ros.detections import Detections
-from ovood_ros.drawing import FAULT, HAZARD, ROAD_USER, TRUTH, annotate, annotate_result
+from ovood_ros.drawing import FAULT, HAZARD, ROAD_USER, TRUTH, annotate, annotate_result, draw_box
 from ovood_ros.frames import Fault, Result, Road
 
 
@@ -43,3 +43,10 @@ def test_the_road_is_tinted_and_a_fault_is_written_across_the_top():
 def test_a_caption_stays_inside_the_picture():
     drawn = annotate(scene(), one((300, -1e12, 1e12, 50), "Geröll"))
     assert (drawn[:12, 250:298] == HAZARD).all(axis=2).any()
+
+
+def test_captions_of_neighbouring_boxes_do_not_cover_each_other():
+    canvas, captions = np.zeros((200, 320, 3), np.uint8), []
+    for left in (100, 110, 120):
+        draw_box(canvas, (left, 100, left + 20, 120), (255, 0, 0), "a long caption", captions)
+    assert [box[3] for box in captions[1:]] == [box[1] for box in captions[:-1]]
