@@ -55,7 +55,7 @@ class Batch(NamedTuple):
 def _object_weights(anomaly: Floats) -> Floats:
     """Small objects and their rims weigh more, and large ones less, so that each object counts."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats((anomaly > 0.3).view(np.uint8))
-    weights = 2 * np.sqrt(USUAL_OBJECT_CELLS / stats[:, cv2.CC_STAT_AREA]).clip(0.2, 4)
+    weights = 2 * np.sqrt(USUAL_OBJECT_CELLS / stats[:, cv2.CC_STAT_AREA].clip(1)).clip(0.2, 4)
     weights[0] = 0
     spread = cv2.dilate(weights[labels].astype(np.float32), np.ones((5, 5), np.uint8))
     return np.where(spread > 0, spread, np.float32(1))
