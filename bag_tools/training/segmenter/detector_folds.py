@@ -22,17 +22,23 @@ def fold_prompts(
     variations: int,
     folder: Path,
 ) -> dict[int, LearnedPrompt]:
-    """Each is calibrated to the shipped prompt's rate of false alarms, and kept in `folder`."""
+    """Each is calibrated to the shipped prompt's rate of false alarms, and kept in `folder`.
+
+    Without `threshold_frames`, each takes the shipped prompt's offset.
+    """
     shipped, prompts = read_learned(SHIPPED), {}
     samples = cache(lambda: fitter.gather(examples, variations).samples)
     calibration = cache(lambda: fitter.encode_frames(threshold_frames, shipped))
     for fold in sorted({example.fold for example in examples}):
         if not (path := folder / f"prompt_without_{fold}.safetensors").exists():
             learned = fitter.learn([sample for sample in samples() if sample.fold != fold])
-            rate = shipped.report["false_alarms_per_frame"]
-            learned.heads.hazard.offset.fill_(
-                offset_for(fitter.evaluate(calibration(), learned), rate)
+            offset, rate = (
+                float(shipped.heads.hazard.offset),
+                shipped.report["false_alarms_per_frame"],
             )
+            if threshold_frames:
+                offset = offset_for(fitter.evaluate(calibration(), learned), rate)
+            learned.heads.hazard.offset.fill_(offset)
             with atomic(path) as scratch:
                 scratch.write_bytes(learned.to_bytes())
         prompts[fold] = read_learned(str(path))
