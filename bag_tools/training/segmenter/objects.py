@@ -123,7 +123,7 @@ class Objects:
         objects.road_works = _drawn(road_works.cone, 0.12, random) + _drawn(
             road_works.barrier, 0.1, random
         )
-        objects.marks = self.marks + _drawn(road_works.fitting, 0.2, random)
+        objects.marks = self.marks + _drawn(road_works.flush_cover, 0.2, random)
         return objects
 
     def with_real(self, real: Sequence[Sprite]) -> "Objects":

@@ -62,7 +62,7 @@ def barrier(random: Generator) -> Floats:
     return trimmed(cv2.warpAffine(sprite, shear, (SIDE, SIDE), flags=cv2.INTER_NEAREST))
 
 
-def fitting(random: Generator) -> Floats:
+def flush_cover(random: Generator) -> Floats:
     """A stud or a small cover that lies flush with the road, seen from above."""
     y, x = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]
     radius = np.maximum(np.abs(x), np.abs(y)) if random.random() < 0.6 else np.hypot(x, y)
