@@ -77,6 +77,7 @@ def write_inputs():
         os.utime(file, (0, 0))  # A run notes these times, and the test restores them.
     Path("crop.png").write_bytes(png(frames[0][70:100, 40:70]))
     Path("names.yaml").write_text("animal: [dog, cow]\ncargo: [box]\n")
+    os.utime("names.yaml", ns=(1799071290126895984,) * 2)
     Path("plan.yaml").write_text(PLAN)
 
 

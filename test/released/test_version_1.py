@@ -22,6 +22,8 @@ from ovood_ros.heads.weights import read_learned
 
 RELEASED = Path(__file__).with_name("version_1")
 RUNS = ("stills_run", "text_run", "image_run", "drive_run")
+NAMES_CHANGED_NS = 1799071290126895984
+"""The time of change of `names.yaml` that the runs have noted. git does not keep it."""
 MIN_SCORE = 1e-4
 """Fainter boxes score so alike that another processor's rounding may let another one survive."""
 
@@ -35,6 +37,7 @@ def released(tmp_path, monkeypatch):
         file.write_text(file.read_text().replace("FOLDER", str(Path.cwd())))
     for file in Path("drive").iterdir():
         os.utime(file, (0, 0))
+    os.utime("names.yaml", ns=(NAMES_CHANGED_NS, NAMES_CHANGED_NS))
 
 
 def read_json(path):
