@@ -12,6 +12,8 @@ import numpy as np
 
 from ovood_ros.detections import Detections, Fate, Floats, Pixels
 from ovood_ros.errors import FrameError
+from ovood_ros.geometry.vehicle import Mount, Odometry
+from ovood_ros.objects import VehicleObject
 
 if TYPE_CHECKING:
     from ovood_ros.geometry.camera import Calibration
@@ -52,11 +54,15 @@ class Frame:
     """(height, width, 3)"""
     stamp_ns: int = 0
     calibration: Calibration | None = None
-    """Without it, or without `mount.height_m`, positions on the ground are unknown."""
+    """Without it, or without a mount, positions on the ground are unknown."""
     road: Road | None = None
     """A road that the caller supplies. It takes the place of the one from `road.source`."""
     problems: Mapping[Notice, str] = field(default_factory=dict)
-    """Why the calibration or the road is missing, where the config expects one."""
+    """Why one of these inputs is missing."""
+    mount: Mount | None = None
+    """As tf gives it at the frame's stamp. The config's `mount` keys override it."""
+    odometry: Odometry | None = None
+    """At the frame's stamp."""
 
     def __post_init__(self) -> None:
         rgb = self.rgb
@@ -189,6 +195,10 @@ class Result:
     """The segmenter's probability of an anomaly, over the whole frame, at any resolution."""
     hidden_part: str = ""
     """With the fault `OBSCURED`: which part of the road is hidden, such as `far left`."""
+    objects: tuple[VehicleObject, ...] = ()
+    """Confirmed tracks and road users, in metres. Where nothing is tracked: every published box."""
+    vehicle_frame: str = ""
+    """The name of the frame that `objects` are in; empty without a mount or a calibration."""
 
     @property
     def hazards(self) -> Detections:

@@ -13,7 +13,7 @@ from ovood_ros.config.postprocess import FallenConfig, RawScoresConfig
 from ovood_ros.config.road import RoadConfig
 from ovood_ros.config.section import Section
 from ovood_ros.config.segmenter import SegmenterConfig
-from ovood_ros.config.vehicle import CameraConfig, HealthConfig, TrackingConfig
+from ovood_ros.config.vehicle import CameraConfig, HealthConfig, TrackingConfig, VehicleConfig
 from ovood_ros.errors import ConfigError, suggest
 from ovood_ros.prompts.parsing import MAX_PROMPT_CHARS, MAX_PROMPTS, parse_prompts
 
@@ -106,6 +106,7 @@ class Config(CameraConfig):
     fallen: FallenConfig = FallenConfig()
     raw_scores: RawScoresConfig = RawScoresConfig()
     tracking: TrackingConfig = TrackingConfig()
+    vehicle: VehicleConfig = VehicleConfig()
     health: HealthConfig = HealthConfig()
     node: NodeConfig = NodeConfig()
     cameras: list[str] = Field([], max_length=MAX_CAMERAS)

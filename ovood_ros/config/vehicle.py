@@ -8,13 +8,36 @@ from ovood_ros.config.section import Polygon, Section
 
 class MountConfig(Section):
     height_m: float = Field(0.0, ge=0, le=50)
-    """Of the camera above the road. 0: unknown, and so is every position on the ground."""
+    """Of the camera above the road. 0: from tf. With a height, tf gives neither pitch nor roll."""
     pitch_deg: float = Field(0.0, ge=-45, le=90)
-    """By how much the camera looks down."""
+    """By how much the camera looks down. Any other value than 0 overrides tf, here and below."""
     roll_deg: float = Field(0.0, ge=-45, le=45)
     """By how much the camera's right side hangs down."""
+    yaw_deg: float = Field(0.0, ge=-180, le=180)
+    """By how much the camera looks to the left."""
+    x_m: float = Field(0.0, ge=-50, le=50)
+    """Of the camera, ahead of the origin of the vehicle's frame."""
+    y_m: float = Field(0.0, ge=-50, le=50)
+    """And to the left of it."""
     pitch_sigma_deg: float = Field(0.5, ge=0, le=10)
     """How much the pitch varies, with braking and the road's slope. It sets the covariance."""
+
+
+class VehicleConfig(Section):
+    frame: str = ""
+    """The vehicle's frame in tf, in which objects are given. Empty: `base_footprint`, or else
+    `base_link`."""
+    frame_height_m: float = Field(0.0, ge=-5, le=10)
+    """How far the origin of that frame is above the road."""
+    width_m: float = Field(2.0, gt=0, le=20)
+    """Of the corridor in which an object is in the vehicle's path."""
+    front_m: float = Field(0.0, ge=0, le=50)
+    """How far the bumper is ahead of that origin. Time to contact counts to the bumper, or to the
+    camera if that is further ahead."""
+    odometry: str = ""
+    """The `nav_msgs/Odometry` topic. Empty: `odom`, or the only one that there is. `none`: none."""
+    timeout_s: float = Field(0.2, gt=0, le=10)
+    """A transform or odometry that is further than this from an image's stamp is not used."""
 
 
 class CameraConfig(Section):
