@@ -5,6 +5,7 @@ from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ovood_ros.heads.background import BackgroundHead
 from ovood_ros.heads.hazard import BoxFeatures
@@ -15,6 +16,9 @@ from ovood_ros.heads.patches import PatchBatch
 from ovood_ros.heads.road import RoadMaps
 from ovood_ros.heads.road_users import RoadUserHead, RoadUserPartHead
 from ovood_ros.heads.text import TextHead
+
+APPEARANCE_WIDTH = 64
+"""A box's embedding is pooled to this length for the tracker, which keeps the copy small."""
 
 
 class ScoredBoxes(NamedTuple):
@@ -72,7 +76,7 @@ class HeadStack(nn.Module):
         return (kinds[:1] if self.mean else kinds) + ["road users"] * bool(self.road_users)
 
     def forward(self, batch: PatchBatch, maps: RoadMaps) -> Tensor:
-        """(B, groups, boxes, 4 + fields): the best boxes' corners, then their `ScoredBoxes`.
+        """(B, groups, boxes, columns): the best boxes' corners, `ScoredBoxes` and appearance.
 
         Each of `maps` has one channel for each of `learned`.
         """
@@ -88,7 +92,7 @@ class HeadStack(nn.Module):
                     score=users.score, label=users.kind, log_vote_weight=users.log_vote_weight
                 )
             )
-        return self._best(batch.boxes_xyxy, groups)
+        return self._best(batch, groups)
 
     def _hazards(self, described: Sequence[BoxFeatures]) -> list[ScoredBoxes]:
         hazards = [heads.hazard(own) for heads, own in zip(self.learned, described, strict=True)]
@@ -128,13 +132,16 @@ class HeadStack(nn.Module):
             first += scores.shape[-1]
         return groups
 
-    def _best(self, boxes_xyxy: Tensor, groups: Sequence[ScoredBoxes]) -> Tensor:
+    def _best(self, batch: PatchBatch, groups: Sequence[ScoredBoxes]) -> Tensor:
         """One table holds everything, so that a frame needs a single copy to the host."""
-        corners = boxes_xyxy.clamp(0, 1).unbind(-1)
+        corners = batch.boxes_xyxy.clamp(0, 1).unbind(-1)
         table = torch.stack([column for group in groups for column in (*corners, *group)], dim=-1)
         table = table.unflatten(-1, (len(groups), -1)).transpose(1, 2)
         scores = torch.stack([group.score for group in groups], dim=1)
         rows = scores.topk(min(self.boxes_per_view, scores.shape[-1])).indices
         best = table.take_along_dim(rows[..., None], dim=2)
+        embeddings = batch.embeddings.take_along_dim(rows.flatten(1)[..., None], dim=1)
+        pooled = functional.adaptive_avg_pool1d(embeddings, APPEARANCE_WIDTH)
+        appearance = functional.normalize(pooled, dim=-1).unflatten(1, rows.shape[1:])
         # The sum carries a NaN from any patch into every row, so the host need only check one.
-        return torch.add(best, 0 * table.sum(2, keepdim=True))
+        return torch.cat([best + 0 * table.sum(2, keepdim=True), appearance], dim=-1)

@@ -19,7 +19,7 @@ from ovood_ros.detectors.protocol import Proposals
 from ovood_ros.geometry.nms import nms
 from ovood_ros.heads.patches import PatchBatch, stack
 from ovood_ros.heads.road import ROAD_CELLS, RoadMaps
-from ovood_ros.heads.stack import HeadStack, ScoredBoxes
+from ovood_ros.heads.stack import APPEARANCE_WIDTH, HeadStack, ScoredBoxes
 from ovood_ros.heads.weights import LearnedPrompt
 from ovood_ros.postprocess.box_voting import is_nested_duplicate, vote
 from ovood_ros.postprocess.road_users import enclosing_user_scores
@@ -31,7 +31,13 @@ from ovood_ros.scorers.building import build_heads
 from ovood_ros.scorers.embedding_cache import EmbeddingCache
 from ovood_ros.views import FrameFeatures
 
-ROW = np.dtype([("box", np.float32, 4), *((name, np.float32) for name in ScoredBoxes._fields)])
+ROW = np.dtype(
+    [
+        ("box", np.float32, 4),
+        *((name, np.float32) for name in ScoredBoxes._fields),
+        ("appearance", np.float32, APPEARANCE_WIDTH),
+    ]
+)
 """Names the columns of `HeadStack`'s output."""
 Rows = NDArray[Any]
 
@@ -48,6 +54,10 @@ def _run_heads(heads: HeadStack, *tensors: Tensor) -> list[Tensor]:
         batch = PatchBatch(boxes, embeddings, shift, scale, grid_hw)
         jobs.append(partial(heads, batch, RoadMaps(road, surface)))
     return side_by_side(jobs, tensors[0].device)
+
+
+def _detections(rows: Rows, labels: Rows, names: Rows | None = None) -> Detections:
+    return Detections.of(rows["box"], rows["score"], labels, names, embeddings=rows["appearance"])
 
 
 class CalibratedScorer:
@@ -95,9 +105,7 @@ class CalibratedScorer:
         p = self._p.suppression
         rows = groups.pop("road users", np.empty(0, ROW))
         rows = self._one_per_object(rows, p.min_score, drop_nested=False)
-        users = Detections.of(
-            rows["box"], rows["score"], self._labels.road_users[rows["label"].astype(int)]
-        )
+        users = _detections(rows, self._labels.road_users[rows["label"].astype(int)])
         # The parts of a thing look like hazards to learned and image prompts, but not to words.
         parts = [
             self._one_per_object(own, 0, drop_nested=kind != "text") for kind, own in groups.items()
@@ -111,7 +119,7 @@ class CalibratedScorer:
         )
         enclosed = enclosing_user_scores(rows["box"], users, p)
         return Findings(
-            candidates=Detections.of(rows["box"], rows["score"], labels, names),
+            candidates=_detections(rows, labels, names),
             background_factors=rows["background_factor"],
             road_user_factors=1 - enclosed * rows["road_user_share"],
             road_users=users[users.scores >= p.published_score],

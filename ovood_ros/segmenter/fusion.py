@@ -114,11 +114,14 @@ class Fusion:
         fused = logit(np.exp(log_scores[best], dtype=np.float64)) - p.offset
         scores = expit(np.maximum(fused, self._lower_bounds(candidates, found)[best]))
 
-        # An object takes its name and its factors from the detector's box. `NO_ROW` is the last.
+        # An object takes all but its box and score from the detector's box. `NO_ROW` is the last.
         rows = candidates.detector_rows[best]
         names = np.append(found.candidates.names, np.array([self.unknown_name], object))[rows]
+        embeddings = found.candidates.embeddings
+        embeddings = np.vstack([embeddings, np.full((1, embeddings.shape[1]), np.nan)])[rows]
+        labels = [LABEL] * len(rows)
         return Findings(
-            Detections.of(voted.boxes_xyxy[kept], scores, [LABEL] * len(rows), names),
+            Detections.of(voted.boxes_xyxy[kept], scores, labels, names, embeddings=embeddings),
             background_factors=np.append(found.background_factors, 1)[rows],
             road_user_factors=np.append(found.road_user_factors, 1)[rows],
             road_users=found.road_users,

@@ -6,7 +6,7 @@ from ovood_ros.heads.background import BackgroundHead
 from ovood_ros.heads.learned import LearnedHeads
 from ovood_ros.heads.road import RoadMaps
 from ovood_ros.heads.road_users import RoadUserHead
-from ovood_ros.heads.stack import HeadStack, ScoredBoxes
+from ovood_ros.heads.stack import APPEARANCE_WIDTH, HeadStack, ScoredBoxes
 from ovood_ros.heads.text import TextHead
 
 WORDS = ("dog", "car", "person", "wheel", "pole", "tree", "road", "object", "ladder")
@@ -39,7 +39,7 @@ def run(weights=(1, 1), mean=False, learned_prompts=1, boxes_per_view=64, spoil=
     road = torch.ones(1, 1, 4, 16)
     [tables] = stack(patches, RoadMaps(road, road))
     return {
-        group: (table[:, :4], ScoredBoxes(*table[:, 4:].T))
+        group: (table[:, :4], ScoredBoxes(*table[:, 4:-APPEARANCE_WIDTH].T))
         for group, table in zip(stack.groups, tables, strict=True)
     }
 
