@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from bag_tools.cli.carrying import Carry, CarryFrom, carry_into, open_runs
 from bag_tools.cli.options import ConfigFile, Preset, Settings, load
 from bag_tools.cli.running import Out, Resume, Topics, Video, finish
 
@@ -53,6 +54,8 @@ def command(
     clips: Clips = False,
     clip_margin_s: Margin = 3.0,
     resume: Resume = False,
+    carry_from: CarryFrom = None,
+    carry: Carry = True,
     workers: Workers = 1,
     scheduler: Scheduler = None,
 ) -> None:
@@ -64,6 +67,7 @@ def command(
     from bag_tools.runs.maps import wants_maps
     from bag_tools.runs.plan import Plan
     from bag_tools.runs.summary import counted
+    from bag_tools.runs.verdicts.store import Store
     from bag_tools.sources import Selection, find_sources
     from bag_tools.sources.selection import parse_time
     from ovood_ros.errors import InputError
@@ -74,6 +78,7 @@ def command(
     if scheduler and workers > 1:
         raise InputError("give --workers or --scheduler, not both")
     check_free(out, resume)
+    earlier = open_runs(carry_from)
     maps = wants_maps(maps, resolved)
     plan = Plan(resolved, find_sources(sources, selection, resolved), selection, maps)
     if scheduler or workers > 1:
@@ -85,6 +90,7 @@ def command(
     else:
         run = make_run(plan, out, resume, in_this_process)
     finish(run, plan, video)
+    carry_into(Store(run), earlier, carry)
     if clips and not (out / CLIPS).exists():
         count = write_clips(run, clip_margin_s)
         print(

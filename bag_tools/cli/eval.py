@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from bag_tools.cli.carrying import Carry, CarryFrom, carry_into, open_runs
 from bag_tools.cli.options import ConfigFile, Preset, Settings, load
 from bag_tools.cli.running import Out, Resume, Topics, Video, finish
 from bag_tools.cli.score import FalseAlarms, Known, NonHazards, Region, RegionShare, protocol_of
@@ -50,12 +51,15 @@ def command(
     video: Video = False,
     maps: Maps = None,
     resume: Resume = False,
+    carry_from: CarryFrom = None,
+    carry: Carry = True,
 ) -> None:
     """Detect on labelled frames and score the result."""
     from bag_tools.evaluation import open_truth, score_run
     from bag_tools.runs.making import check_free, in_this_process, make_run, through_the_node
     from bag_tools.runs.maps import wants_maps
     from bag_tools.runs.plan import Plan
+    from bag_tools.runs.verdicts.store import Store
     from bag_tools.sources import Selection, find_sources
     from bag_tools.sources.labelled import check_labels, locate, recordings_beside, require_images
     from ovood_ros.errors import InputError
@@ -63,6 +67,7 @@ def command(
     resolved, selection = load(preset, config, settings), Selection(tuple(topics or ()))
     protocol = protocol_of(region, region_share, non_hazards, known, false_alarms)
     begun = check_free(out, resume)
+    earlier = open_runs(carry_from)
     labels = open_truth(truth or data)
     # A resumed run keeps the choice that it began with.
     maps = wants_maps(maps, resolved, None if begun else labels)
@@ -79,4 +84,5 @@ def command(
         raise InputError("--live cannot resume a sequence, as its tracks were in the node")
     run = make_run(plan, out, resume, through_the_node if live else in_this_process)
     finish(run, plan, video)
+    carry_into(Store(run), earlier, carry)
     score_run(out, labels, protocol).print()

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bag_tools.fingerprint import alike, fingerprint
 from bag_tools.runs.record import FrameRecord, check_version, read_records
-from bag_tools.sources import decoded
+from bag_tools.sources import Source, decoded
 from bag_tools.sources.finding import MANIFEST, reopen
 from ovood_ros.config import Config
 from ovood_ros.config.keys import from_flat
@@ -80,7 +80,9 @@ class Run:
         """Source by source, in the order of their frames."""
         return read_records(self.path / FRAMES)
 
-    def pictures(self, records: Iterable[FrameRecord]) -> Iterator[tuple[FrameRecord, Pixels]]:
+    def pictures(
+        self, records: Iterable[FrameRecord], reopen: Callable[[Path, str], Source] = reopen
+    ) -> Iterator[tuple[FrameRecord, Pixels]]:
         """Reads these frames again, in the run's order. Those gone or changed are left out."""
         by_source: dict[str, dict[int, FrameRecord]] = {}
         for record in records:
