@@ -8,7 +8,7 @@ from pathlib import Path
 from bag_tools.cli import main as ovood
 from bag_tools.runs.folder import Run
 from bag_tools.scoring.pairing import open_truth
-from bag_tools.synthetic.drive import write_drive
+from bag_tools.synthetic.country import write_drive
 from ovood_ros.drawing import annotate_result
 from ovood_ros.wire.images import encode_jpeg
 

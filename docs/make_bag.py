@@ -10,7 +10,7 @@ import numpy as np
 
 from bag_tools.bags.types import header, message
 from bag_tools.bags.writer import BagWriter
-from bag_tools.synthetic.drive import FOCAL_PX, HEIGHT, HORIZON, WIDTH, write_drive
+from bag_tools.synthetic.country import FOCAL_PX, HEIGHT, HORIZON, WIDTH, write_drive
 
 FRAMES = 12
 START_NS, INTERVAL_NS = 1_000_000_000, 100_000_000

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 
-from bag_tools.synthetic.drive import CAMERA_HEIGHT_M, FOCAL_PX, HEIGHT, HORIZON, WIDTH, write_drive
+from bag_tools.synthetic.country import CAMERA_HEIGHT_M, FOCAL_PX, HEIGHT, HORIZON, WIDTH, write_drive
 from ovood_ros import Pipeline
 from ovood_ros.config import load_config
 from ovood_ros.drawing import annotate_result, draw_box

@@ -1,1 +1,1 @@
-"""Rendered road scenes with exact ground truth, for the demo and for training."""
+"""Generated drives with exact ground truth, for tests, benchmarks and the demo."""

@@ -1,122 +1,127 @@
-"""Renders a short drive along a country road, and writes it as a COCO dataset."""
+"""What a generated drive consists of, and where the vehicle and its camera are at any time.
 
-import json
+The world's frame is the vehicle's frame at the start: x ahead, y to the left, z up from the road.
+"""
+
+import math
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import cv2
 import numpy as np
 
-from bag_tools.synthetic.things import THINGS, Thing
-from ovood_ros.detections import Floats, Pixels
-from ovood_ros.wire.images import encode_jpeg
+from ovood_ros.detections import Floats
+from ovood_ros.geometry.camera import Calibration
+from ovood_ros.geometry.vehicle import Mount
+from ovood_ros.objects import Pair
 
-WIDTH, HEIGHT = 1280, 720
-FOCAL_PX = 1100
-HORIZON = 270
-CAMERA_HEIGHT_M = 1.4
-LENGTH_M = 11.0
-SUN = np.array([-0.5, 0.75, -0.43])
-HAZE = np.array([0.74, 0.8, 0.86])
+CAMERA = Calibration((1280, 720), (1200.0, 1200.0), (639.5, 359.5))
+MOUNT = Mount(1.4, math.radians(2), x_m=1.5)
+START_NS = 1_000_000_000
 
 
-def write_drive(folder: Path, frames: int = 10) -> None:
-    (folder / "images").mkdir(parents=True)
-    landscape = _Landscape()
-    images: list[dict[str, Any]] = []
-    objects: list[dict[str, Any]] = []
-    for index, driven_m in enumerate(np.linspace(0, LENGTH_M, frames)):
-        picture = landscape.seen_from(driven_m)
-        for thing in sorted(THINGS, key=lambda thing: -thing.place_xz[1]):
-            box = _draw(picture, thing, driven_m)
-            objects.append({"image_id": index, "category_id": THINGS.index(thing), "bbox": box})
-        name = f"synthetic_{index:02}.jpg"
-        (folder / "images" / name).write_bytes(encode_jpeg(_developed(picture), 95))
-        images.append({"id": index, "file_name": name, "width": WIDTH, "height": HEIGHT})
-    categories = [{"id": number, "name": thing.name} for number, thing in enumerate(THINGS)]
-    coco = {"images": images, "annotations": objects, "categories": categories}
-    (folder / "truth.json").write_text(json.dumps(coco))
+@dataclass(frozen=True)
+class Obstacle:
+    """A flat picture that stands on the road and faces the camera."""
+
+    picture: Path | str
+    """An RGBA file, or the name of one of `things.THINGS`. It is stretched to the size."""
+    width_m: float
+    height_m: float
+    place_m: Pair
+    """In the world, at the start."""
+    velocity_mps: Pair = (0.0, 0.0)
+    painted: bool = False
+    """It is paint on the road and no hazard: `height_m` is its length, and it has no truth."""
+
+    @property
+    def name(self) -> str:
+        return Path(self.picture).stem
 
 
-def _developed(picture: Floats) -> Pixels:
-    return np.asarray(cv2.convertScaleAbs(cv2.GaussianBlur(picture, (3, 3), 0.6), alpha=255))
+@dataclass(frozen=True)
+class Pose:
+    """Of the vehicle in the world."""
+
+    x_m: float
+    y_m: float
+    heading_rad: float
+
+    @property
+    def rotation(self) -> Floats:
+        """(2, 2), which takes a direction from the vehicle's frame to the world's."""
+        cos, sin = math.cos(self.heading_rad), math.sin(self.heading_rad)
+        return np.array([[cos, -sin], [sin, cos]])
+
+    def to_world(self, points_xy: Floats) -> Floats:
+        return np.asarray(points_xy @ self.rotation.T + (self.x_m, self.y_m))
+
+    def to_vehicle(self, points_xy: Floats) -> Floats:
+        return np.asarray((points_xy - (self.x_m, self.y_m)) @ self.rotation)
 
 
-class _Landscape:
-    def __init__(self) -> None:
-        self._tile = np.random.default_rng(0).standard_normal((256, 256), np.float32)
-        self._backdrop = self._sky_and_woods()
+@dataclass(frozen=True)
+class Drive:
+    """A drive at a steady speed and yaw rate, on a flat road that bends with it."""
 
-    def _noise(self, x: Any, y: Any, octaves: int = 1) -> Floats:
-        """Smooth, with features about one unit wide, and each octave half as large and strong."""
-        x, y = (np.ascontiguousarray(part, np.float32) for part in np.broadcast_arrays(x, y))
-        layers = [
-            cv2.remap(self._tile, x * k % 256, y * k % 256, cv2.INTER_CUBIC, None, cv2.BORDER_WRAP)
-            / k**0.7
-            for k in (2**octave for octave in range(octaves))
-        ]
-        return np.asarray(sum(layers))
+    street: Path | None = None
+    """A photograph, which gives the scenery and the asphalt. None: a rendered landscape."""
+    whole_street: bool = False
+    """Drive into the photograph itself, with all that is in it. It stays sharp for about 4 m."""
+    obstacles: tuple[Obstacle, ...] = ()
+    speed_mps: float = 10.0
+    yaw_rate_rps: float = 0.0
+    pitching_deg: float = 0.0
+    """The amplitude of a sine. The body pitches about the camera, which thus keeps its place."""
+    pitching_hz: float = 1.2
+    pitching_phase_rad: float = 0.0
+    rate_hz: float = 10.0
+    duration_s: float = 3.0
+    calibration: Calibration = CAMERA
+    """A pinhole, without distortion."""
+    mount: Mount = MOUNT
+    """At rest, in a vehicle frame that lies on the road."""
+    seed: int = 0
+    """Of the road's texture and the sensor's noise."""
 
-    def _sky_and_woods(self) -> Floats:
-        up, x = np.arange(HORIZON, 0, -1)[:, None], np.arange(WIDTH)
-        sky = _mixed(HAZE, (0.33, 0.53, 0.84), up / 260 + 0 * x)
-        sky = _mixed(sky, (0.96, 0.96, 0.97), self._noise(x / 260, up / 55, 5) / 2 - 0.15)
-        sky = _mixed(sky, (0.48, 0.58, 0.66), 48 + 9 * self._noise(x / 230, [[7]], 4) - up)
-        tops = 14 + abs(x - WIDTH / 2) / 6 + 7 * self._noise(x / 45, up / 45, 5)
-        leaves = (1 + 0.22 * self._noise(x / 14, up / 11, 4)) * (0.6 + 0.5 * up / tops.clip(10))
-        return _mixed(sky, leaves[..., None] * (0.17, 0.26, 0.13), tops - up)
+    def __post_init__(self) -> None:
+        if self.calibration.distortion or self.mount.road_z_m:
+            raise ValueError("a drive needs a pinhole camera, and a vehicle frame on the road")
+        if self.whole_street and self.street is None:
+            raise ValueError("whole_street needs a street")
 
-    def seen_from(self, driven_m: float) -> Floats:
-        """(HEIGHT, WIDTH, 3) in 0..1."""
-        down = np.arange(HEIGHT - HORIZON)[:, None] + 0.5
-        pixel_m = CAMERA_HEIGHT_M / down
-        x, z = (np.arange(WIDTH) - WIDTH / 2) * pixel_m, FOCAL_PX * pixel_m + driven_m
-        grain = self._noise(45 * x, 12 * z) * np.minimum(down / 200, 1)
-        patches = self._noise(x / 1.5, z / 5, 4)
-        ground = (1 + 0.05 * patches + 0.08 * grain)[..., None] * (0.4, 0.4, 0.41)
-        edge_m = abs(x + 1.6)
-        paint_m = np.minimum(abs(edge_m - 3.5), edge_m + (z % 9 > 4))
-        ground = _mixed(ground, (0.86, 0.86, 0.82), 0.85 * ((0.07 - paint_m) / pixel_m).clip(0, 1))
-        grass = (1 + 0.1 * patches + 0.25 * grain)[..., None] * (0.33, 0.42, 0.18)
-        ground = _mixed(ground, grass, (edge_m - 3.95 + 0.03 * patches + 0.04 * grain) / 0.08)
-        ground = _mixed(ground, HAZE, np.minimum(1.5 / down, 0.3) + 0 * x)
-        return np.vstack([self._backdrop, ground]).astype(np.float32)
+    def __len__(self) -> int:
+        return max(1, round(self.duration_s * self.rate_hz))
 
+    @property
+    def curvature(self) -> float:
+        """In radians a metre, to the left."""
+        return self.yaw_rate_rps / self.speed_mps if self.speed_mps else 0.0
 
-def _mixed(under: Any, over: Any, share: Any) -> Floats:
-    return np.asarray(under + np.clip(share, 0, 1)[..., None] * (np.asarray(over) - under))
+    def pose(self, time_s: float) -> Pose:
+        turned = self.yaw_rate_rps * time_s
+        chord_m = self.speed_mps * time_s * float(np.sinc(turned / 2 / math.pi))
+        return Pose(chord_m * math.cos(turned / 2), chord_m * math.sin(turned / 2), turned)
 
+    def on_road(self, ahead_m: float, left_m: float = 0.0) -> Pair:
+        """The place in the world that is so far along the vehicle's path, and so far left of it."""
+        x, y = self.pose(ahead_m / self.speed_mps).to_world(np.array([0, left_m])).tolist()
+        return x, y
 
-def _march(thing: Thing, points: Floats, directions: Floats) -> tuple[Floats, Floats]:
-    """Follow rays to the surface: where they end, and how near to it they came."""
-    nearest = np.full(len(points), np.inf)
-    for _ in range(40):
-        distance = np.minimum(thing.distance(*points.T), 1)
-        nearest = np.minimum(nearest, np.where(points[:, 1] >= 0, distance, np.inf))
-        points = points + distance[:, None] * directions
-    return points, nearest
+    def body_pitch_rad(self, time_s: float) -> float:
+        """Nose down."""
+        phase = math.tau * self.pitching_hz * time_s + self.pitching_phase_rad
+        return math.radians(self.pitching_deg) * math.sin(phase)
 
+    def body_rotation(self, time_s: float) -> Floats:
+        """(3, 3), from the pitched body to the vehicle's frame, which stays level."""
+        cos, sin = (f(self.body_pitch_rad(time_s)) for f in (math.cos, math.sin))
+        return np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
 
-def _draw(picture: Floats, thing: Thing, driven_m: float) -> list[int]:
-    """Draws the thing and its shadow; returns its box as x, y, width, height."""
-    eye = np.array([-thing.place_xz[0], CAMERA_HEIGHT_M, driven_m - thing.place_xz[1]])
-    reach = thing.radius_m + thing.height_m
-    corners = np.array(np.meshgrid([-reach, reach], [0, thing.height_m], [-reach, reach]))
-    x, y, z = corners.reshape(3, -1) - eye[:, None]
-    columns = (WIDTH / 2 + FOCAL_PX * x / z).clip(0, WIDTH).astype(int)
-    rows = (HORIZON - FOCAL_PX * y / z).clip(0, HEIGHT).astype(int)
-    v, u = np.mgrid[rows.min() : rows.max(), columns.min() : columns.max()].reshape(2, -1)
-    rays = np.column_stack([u + 0.5 - WIDTH / 2, HORIZON - v - 0.5, np.full(len(u), FOCAL_PX)])
-    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    def true_mount(self, time_s: float) -> Mount:
+        pose = np.column_stack(
+            [self.body_rotation(time_s) @ self.mount.rotation, self.mount.position_m]
+        )
+        return Mount.of_pose(pose, self.mount.frame_id)
 
-    ground = eye - rays * (CAMERA_HEIGHT_M / rays[:, 1:2]) + (0, 1e-6, 0)
-    picture[v, u] *= 0.45 + 0.55 * (_march(thing, ground, SUN)[1] / 0.04).clip(0, 1)[:, None]
-    points, nearest = _march(thing, eye + rays * (np.linalg.norm(eye) - reach), rays)
-    hit = nearest < 0.003
-    points, v, u = points[hit], v[hit], u[hit]
-    slopes = [
-        thing.distance(*(points + d).T) - thing.distance(*(points - d).T) for d in np.eye(3) / 200
-    ]
-    sunlit = (SUN @ slopes / np.linalg.norm(slopes, axis=0).clip(1e-9)).clip(0)
-    picture[v, u] = thing.colour(*points.T) * (0.45 + 0.6 * sunlit[:, None])
-    return [int(number) for number in (u.min(), v.min(), np.ptp(u) + 1, np.ptp(v) + 1)]
+    def with_obstacles(self, *obstacles: Obstacle) -> "Drive":
+        return replace(self, obstacles=(*self.obstacles, *obstacles))

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ovood_ros.detections import Floats
+from ovood_ros.detections import Floats, Pixels
+
+SUN = np.array([-0.5, 0.75, -0.43])
+SIGHT = np.array([0, -0.087, 0.996])
+"""A thing is seen from five degrees above."""
+PIXEL_M = 0.004
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,23 @@ class Thing:
     """From x, y, z to the surface, or less."""
     colour: Callable[[Floats, Floats, Floats], Floats]
     """(N, 3) in 0..1."""
+
+    def render(self) -> Pixels:
+        """RGBA, by marching parallel rays to the surface."""
+        across = np.arange(-self.radius_m, self.radius_m, PIXEL_M)
+        x, y = np.meshgrid(across, np.arange(self.height_m + 0.1, -0.1, -PIXEL_M))
+        points = np.column_stack([x.ravel(), y.ravel(), 0 * x.ravel()]) - self.radius_m * SIGHT
+        for _ in range(40):
+            distance = np.minimum(self.distance(*points.T), 1)
+            points += distance[:, None] * SIGHT
+        hit = (distance < 0.003) & (points[:, 1] >= 0)
+        slopes = [
+            self.distance(*(points + step).T) - self.distance(*(points - step).T)
+            for step in np.eye(3) / 200
+        ]
+        sunlit = (SUN @ slopes / np.linalg.norm(slopes, axis=0).clip(1e-9)).clip(0)
+        rgb = self.colour(*points.T) * (0.45 + 0.6 * sunlit[:, None])
+        return (255 * np.column_stack([rgb, hit]).clip(0, 1)).astype(np.uint8).reshape(*x.shape, 4)
 
 
 def _where(
