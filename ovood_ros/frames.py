@@ -143,6 +143,8 @@ class Notice(str, Enum):
     ODD_STAMP = "odd_stamp"
     NO_CALIBRATION = "no_calibration"
     NO_MASK = "no_mask"
+    NO_MOUNT = "no_mount"
+    NO_ODOMETRY = "no_odometry"
 
     @property
     def meaning(self) -> str:
@@ -155,6 +157,8 @@ _NOTICE_MEANINGS = {
     Notice.ODD_STAMP: "odd stamp: repeated or going back",
     Notice.NO_CALIBRATION: "there are no positions, for want of a usable CameraInfo",
     Notice.NO_MASK: "the road mask is missing, stale, empty or cannot be decoded",
+    Notice.NO_MOUNT: "there are no positions: the camera's transform is missing, late or broken",
+    Notice.NO_ODOMETRY: "there are no velocities: the odometry is missing, late or broken",
 }
 
 

@@ -32,6 +32,8 @@ class Mount:
     """Of the road in the vehicle's frame: negative if that frame is above the ground."""
     frame_id: str = "base_footprint"
     """The name of the vehicle's frame."""
+    body_frame: bool = False
+    """The image's `frame_id` has x ahead and z up, unlike an optical frame."""
 
     @classmethod
     def of_pose(cls, pose: Floats, frame_id: str, road_z_m: float = 0.0) -> Mount:
