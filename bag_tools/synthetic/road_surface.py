@@ -32,7 +32,7 @@ class RoadSurface:
             # Far to the side, rays cross the verge aslant, so the footprint is wide there too.
             verge = abs(np.linspace(-WIDTH_M, WIDTH_M, size_wh[0]) / 2) > VERGE_M - 1
             shrunk[:, verge] = cv2.blur(shrunk, (2 ** min(level - 1, 5) | 1, 1))[:, verge]
-            self._levels.append(shrunk)
+            self._levels.append(np.asarray(shrunk, np.uint8))
 
     def colours(self, along_m: Floats, left_m: Floats, footprints_m: Floats) -> Pixels:
         """For a grid of places. `footprints_m` is the length of road in a pixel of each row."""

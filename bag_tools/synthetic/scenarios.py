@@ -60,7 +60,7 @@ def approach(
     random = np.random.default_rng(seed)
     speed, radius_m = random.uniform(8, 15), random.choice([-1, 1]) * random.uniform(150, 400)
     drive = Drive(
-        streets[random.integers(len(streets))] if streets else None,
+        streets[int(random.integers(len(streets)))] if streets else None,
         speed_mps=speed,
         yaw_rate_rps=float(speed / radius_m) if turn else 0.0,
         pitching_deg=pitching_deg,

@@ -40,7 +40,7 @@ class Thing:
         ]
         sunlit = (SUN @ slopes / np.linalg.norm(slopes, axis=0).clip(1e-9)).clip(0)
         rgb = self.colour(*points.T) * (0.45 + 0.6 * sunlit[:, None])
-        return (255 * np.column_stack([rgb, hit]).clip(0, 1)).astype(np.uint8).reshape(*x.shape, 4)
+        return np.asarray(255 * np.c_[rgb, hit].clip(0, 1), np.uint8).reshape(*x.shape, 4)
 
 
 def _where(

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from bag_tools.datasets import Sample, Truth, open_dataset
+from bag_tools.folds import FOLDS
 from bag_tools.runs.folder import Run
 from bag_tools.runs.verdicts import verdict_examples
 from bag_tools.sources import Source, find_sources
@@ -19,7 +20,6 @@ from ovood_ros.detections import Floats, Pixels
 from ovood_ros.errors import InputError
 from ovood_ros.geometry.polygons import parse_polygon
 
-FOLDS = 4
 MAX_FRAMES = 200
 """Of each input. More are thinned out evenly, since all features are held in memory."""
 

@@ -11,15 +11,14 @@ import numpy as np
 
 from bag_tools.files import atomic
 from bag_tools.fingerprint import fingerprint
+from bag_tools.folds import street_fold
 from bag_tools.sources import Source, find_sources
-from bag_tools.training.examples import FOLDS, Example
+from bag_tools.training.examples import Example
 from ovood_ros.detections import Floats, Pixels
 from ovood_ros.geometry.polygons import fill_polygons
 from ovood_ros.pipeline import Pipeline
 
 ROAD_SIZE_WH = (256, 144)
-RUNS_PER_FOLD = 2
-"""Neighbouring stills are often of one drive, so a fold takes whole runs of them."""
 ROAD_WORKS = ("road works equipment", "cargo > container > barrel")
 MIN_ROAD_WORKS_SCORE = 0.3
 """Unlabelled streets show some road works. What the detector names so counts neither way."""
@@ -74,7 +73,7 @@ def streets(folder: Path, detector: Pipeline, cache: Path) -> list[Background]:
     for origin in sorted(path for path in folder.iterdir() if path.is_dir()) or [folder]:
         source = find_sources([origin])[0]
         for row, shot in enumerate(source.frames()):
-            fold = row * FOLDS * RUNS_PER_FOLD // len(source.chosen) % FOLDS
+            fold = street_fold(row, len(source.chosen))
             labels = _model_labels(shot.decode(), detector, cache)
             rgb = partial(_decode, source, shot.index)
             backgrounds.append(Background(origin.name, shot.name, fold, rgb=rgb, **labels))

@@ -2,7 +2,6 @@
 
 import copy
 import csv
-import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from bag_tools.folds import cut_out_fold
+from bag_tools.synthetic.sprites import read_cut_out
 from bag_tools.training import sprites
-from bag_tools.training.examples import FOLDS
 from bag_tools.training.segmenter import road_works
 from bag_tools.training.segmenter.backgrounds import Background
 from bag_tools.training.segmenter.noise import smooth_noise
@@ -30,14 +30,6 @@ Sprite = Any
 
 def _packed(sprite: Floats) -> Sprite:
     return (sprite * (1, 1, 1, 255)).clip(0, 255).astype(np.uint8)
-
-
-def _read_cut_out(path: Path) -> Sprite:
-    bgra: Any = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
-    if bgra is None or bgra.ndim != 3 or bgra.shape[2] != 4 or not bgra[..., 3].any():
-        raise InputError(f"the cut-out {path} is no picture with an alpha channel")
-    x, y, width, height = cv2.boundingRect(bgra[..., 3])
-    return _shrunk(cv2.cvtColor(bgra[y : y + height, x : x + width], cv2.COLOR_BGRA2RGBA))
 
 
 def _shrunk(rgba: Sprite) -> Sprite:
@@ -99,10 +91,10 @@ class Objects:
             raise InputError(
                 f"{folder} needs an index.csv with the columns file and kind"
             ) from None
-        rows = [row for row in rows if zlib.crc32(row[0].encode()) % FOLDS in folds]
+        rows = [row for row in rows if cut_out_fold(row[0]) in folds]
         if not rows:
             raise InputError(f"{folder} has too few cut-outs to leave some out")
-        self.cut_outs = [_read_cut_out(folder / name) for name, _ in rows]
+        self.cut_outs = [_shrunk(read_cut_out(folder / name)) for name, _ in rows]
         chosen = list(zip(self.cut_outs, rows, strict=True))
         self.photographs = [s for s, (name, _) in chosen if "photo" in name] or self.cut_outs
         self.animals = [s for s, (_, kind) in chosen if kind in ANIMALS] or self.photographs

@@ -13,7 +13,8 @@ import torch
 
 from bag_tools.files import atomic
 from bag_tools.fingerprint import fingerprint
-from bag_tools.training.examples import FOLDS, Example
+from bag_tools.folds import LEFT_OUT
+from bag_tools.training.examples import Example
 from bag_tools.training.feature_cache import Progress
 from bag_tools.training.fit import Fitter
 from bag_tools.training.segmenter import backgrounds
@@ -33,8 +34,6 @@ from ovood_ros.segmenter.network import Network
 from ovood_ros.segmenter.segmenter import segmentation_of, view_maps
 from ovood_ros.segmenter.weights import SegmenterWeights, read_segmenter
 
-LEFT_OUT = FOLDS - 1
-"""The fold of streets and of cut-outs that the decoder never sees, so that the fusion can."""
 TUNING_SHARE = 0.2
 """The batches with labelled frames, as a share of those before them."""
 MIN_STREETS = 8

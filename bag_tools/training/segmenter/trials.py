@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from bag_tools.datasets import Truth
-from bag_tools.training.examples import FOLDS, Example
+from bag_tools.folds import FOLDS
+from bag_tools.training.examples import Example
 from bag_tools.training.segmenter import pasting
 from bag_tools.training.segmenter.backgrounds import Background
 from bag_tools.training.segmenter.bonnets import add_bonnet
