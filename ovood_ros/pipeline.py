@@ -1,7 +1,7 @@
 """Frame in, Result out. The node, the offline tool and Python programs all call this.
 
     on the device, as a batch:   encode - health - segment - road - detect
-    on the host, frame by frame: visibility - fuse - filter - track - locate - Result
+    on the host, frame by frame: visibility - fuse - filter - pose - track - locate - Result
 
 `Pipeline.process` is the first line and `Pipeline._finish` the second, with one call for each
 stage. See docs/architecture.md.
@@ -129,8 +129,9 @@ class Pipeline:
             watch.lap("fuse")
         objects = stages.filter_objects(stream, frame, findings, road, health, self.config)
         watch.lap("filter")
-        objects = stages.track(stream, frame, objects, health, self._prompts, self.config)
-        objects = stages.locate(stream, frame, objects)
+        pose = stages.follow_camera(stream, frame, self.config)
+        tracked = stages.track(stream, frame, objects, pose, self._prompts, self.config)
+        objects, in_metres = stages.locate(frame, tracked, pose, self.config)
         watch.lap("track")
         return Result(
             *objects,
@@ -139,6 +140,8 @@ class Pipeline:
             notices=health.notices,
             anomaly_map=maps.probability if maps else None,
             hidden_part=health.hidden_part,
+            objects=in_metres,
+            vehicle_frame=pose.ground.mount.frame_id if pose.ground else "",
         )
 
     def encode(self, pairs: Sequence[Pair]) -> list[FrameFeatures]:

@@ -2,19 +2,27 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from ovood_ros.config import Config
-from ovood_ros.detections import Fate, Findings, Objects
+from ovood_ros.detections import Fate, Findings, Floats, Objects
 from ovood_ros.frames import Fault, Frame, Notice, Road, Segmentation
-from ovood_ros.geometry.ground import with_positions
+from ovood_ros.geometry.ground import Ground
 from ovood_ros.geometry.masks import mean_inside, resized_like
 from ovood_ros.health import find_faults
 from ovood_ros.health.picture import featureless
+from ovood_ros.objects import VehicleObject
 from ovood_ros.postprocess.filters import filter_findings, rule_out
 from ovood_ros.prompts.parsing import Prompt
 from ovood_ros.road.finder import FrameRoad
 from ovood_ros.segmenter.segmenter import Segmenter
 from ovood_ros.stream import Stream
+from ovood_ros.tracking import metres
+from ovood_ros.tracking.camera_motion import Step, unfollowed
+from ovood_ros.tracking.kalman import Estimates
+from ovood_ros.tracking.sightings import Sightings, sight
+from ovood_ros.tracking.track import Track
+from ovood_ros.tracking.untracked import single_frame_tracks
 from ovood_ros.views import FAR_ROAD_XY
 
 RESTART_S = 0.5
@@ -25,9 +33,20 @@ RESTART_S = 0.5
 class Health:
     faults: tuple[Fault, ...]
     notices: tuple[Notice, ...]
-    elapsed_s: float | None
-    """Since the camera's last frame; None where the stamps do not tell."""
     hidden_part: str = ""
+
+
+class Pose(NamedTuple):
+    ground: Ground | None
+    """None without a mount or a calibration."""
+    step: Step | None
+    """None where nothing is tracked."""
+
+
+class Tracked(NamedTuple):
+    objects: Objects
+    tracks: list[Track]
+    estimates: Estimates
 
 
 def check_health(stream: Stream, frame: Frame, config: Config) -> Health:
@@ -47,7 +66,7 @@ def check_health(stream: Stream, frame: Frame, config: Config) -> Health:
     faults: tuple[Fault, ...] = ()
     if config.health.enabled:
         faults = find_faults(frame.rgb, elapsed_s, stream.state.freeze, stream.masks.ignored)
-    return Health(faults, notices, elapsed_s)
+    return Health(faults, notices)
 
 
 def supplied_road(stream: Stream, frame: Frame) -> Road | None:
@@ -116,24 +135,38 @@ def filter_objects(
     return objects
 
 
+def follow_camera(stream: Stream, frame: Frame, config: Config) -> Pose:
+    """The road's plane with the pitch of this moment, and the camera's motion."""
+    if stream.still or not config.tracking.enabled:
+        return Pose(unfollowed(frame, stream.camera.mount), None)
+    _, far_road_y = stream.state.far_road_xy or FAR_ROAD_XY
+    return Pose(*stream.state.motion.update(frame, stream.camera.mount, far_road_y))
+
+
 def track(
     stream: Stream,
     frame: Frame,
     objects: Objects,
-    health: Health,
+    pose: Pose,
     prompts: frozenset[Prompt],
     config: Config,
-) -> Objects:
+) -> Tracked:
     """Gives ids to confirmed tracks, and keeps their weak boxes published."""
-    if stream.still or not config.tracking.enabled:
-        return objects
-    tracks, width_px = stream.state.tracks, frame.size_wh[0]
-    return tracks.update(objects, prompts, config.threshold, width_px, health.elapsed_s)
+
+    def sightings(boxes_xyxy: Floats) -> Sightings:
+        ignored = stream.masks.ignored
+        return sight(boxes_xyxy, frame.size_wh, frame.calibration, pose.ground, ignored)
+
+    if not pose.step:
+        return Tracked(objects, *single_frame_tracks(objects, sightings, pose.ground))
+    tracker = stream.state.tracker
+    tracker.follow_settings(prompts, config.threshold)
+    objects = tracker.update(objects, sightings, pose.ground, pose.step)
+    return Tracked(objects, tracker.tracks, tracker.estimates)
 
 
-def locate(stream: Stream, frame: Frame, objects: Objects) -> Objects:
-    """Places the published boxes on the ground, if the calibration and the mount are known."""
-    calibration, mount = frame.calibration, stream.camera.mount
-    if not (calibration and mount.height_m):
-        return objects
-    return Objects(*(with_positions(own, calibration, mount, frame.size_wh) for own in objects))
+def locate(
+    frame: Frame, tracked: Tracked, pose: Pose, config: Config
+) -> tuple[Objects, tuple[VehicleObject, ...]]:
+    """Places the published boxes on the ground, and describes the objects for a planner."""
+    return metres.locate(*tracked, *pose, frame.odometry, config.vehicle)

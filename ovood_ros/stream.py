@@ -10,7 +10,8 @@ from ovood_ros.frames import Road
 from ovood_ros.geometry.polygons import fill_polygons, parse_polygon
 from ovood_ros.health.frozen import FreezeDetector
 from ovood_ros.road.sources import MASK_SIZE_WH, fixed_road
-from ovood_ros.tracking.tracks import Tracks
+from ovood_ros.tracking.camera_motion import CameraMotion
+from ovood_ros.tracking.tracker import Tracker
 from ovood_ros.wire.depth import BitDepth
 
 MAX_IGNORED = 0.99
@@ -41,7 +42,8 @@ class StreamState:
     depth: BitDepth
     """For decoding the camera's 16-bit images."""
     freeze: FreezeDetector
-    tracks: Tracks
+    tracker: Tracker
+    motion: CameraMotion
     stamp_ns: int | None = None
     """Of the last frame."""
     far_road_xy: tuple[float, float] | None = None
@@ -61,11 +63,13 @@ class Stream:
     def start(cls, config: Config, name: str, masks: Masks, still: bool) -> "Stream":
         camera = config.of_camera(name)
         freeze = FreezeDetector(config.health.frozen_after_s)
-        state = StreamState(BitDepth(camera.bit_depth), freeze, Tracks.of(config.tracking))
+        tracker, motion = Tracker(config.tracking), CameraMotion.of(camera.mount)
+        state = StreamState(BitDepth(camera.bit_depth), freeze, tracker, motion)
         return cls(camera, masks, still, state)
 
     def reset(self) -> None:
         """Forget the frames so far. Track ids are not used again, and the bit depth stays."""
         old = self.state
-        old.tracks.forget()
-        self.state = StreamState(old.depth, FreezeDetector(old.freeze.after_s), old.tracks)
+        old.tracker.forget()
+        freeze, motion = FreezeDetector(old.freeze.after_s), CameraMotion.of(self.camera.mount)
+        self.state = StreamState(old.depth, freeze, old.tracker, motion)

@@ -41,8 +41,9 @@ def follow(stream, hazards=(), users=(), rgb=None, calibration=None):
     health = stages.check_health(stream, frame, config)
     found = Findings(hazards, np.ones(len(hazards)), np.ones(len(hazards)), users)
     objects = stages.filter_objects(stream, frame, found, None, health, config)
-    objects = stages.track(stream, frame, objects, health, frozenset(), config)
-    return stages.locate(stream, frame, objects)
+    pose = stages.follow_camera(stream, frame, config)
+    tracked = stages.track(stream, frame, objects, pose, frozenset(), config)
+    return stages.locate(frame, tracked, pose, config)[0]
 
 
 def test_a_weak_object_is_raised_through_the_pipeline():

@@ -14,7 +14,7 @@ class Checkpoint(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants")
 
-    layout: Literal[3] = 3
+    layout: Literal[4] = 4
     """Raise it when the meaning of the state changes. An older checkpoint is then not loaded."""
     frames: NonNegativeInt = 0
     size_bytes: NonNegativeInt = 0

@@ -20,7 +20,9 @@ class MountConfig(Section):
     y_m: float = Field(0.0, ge=-50, le=50)
     """And to the left of it."""
     pitch_sigma_deg: float = Field(0.5, ge=0, le=10)
-    """How much the pitch varies, with braking and the road's slope. It sets the covariance."""
+    """How much the body pitches, for frames in which nothing measures it. 0: it never does."""
+    slope_sigma_deg: float = Field(0.2, ge=0, le=10)
+    """How much the road ahead slopes against the road under the vehicle. It sets the covariance."""
 
 
 class VehicleConfig(Section):

@@ -62,6 +62,12 @@ class Calibration:
         )
         return cls(size_wh, focal_xy, centre_xy, distortion, fisheye)
 
+    @classmethod
+    def usual(cls, size_wh: tuple[int, int]) -> Calibration:
+        """A pinhole that sees 53° across. It serves tracking without a calibration, never metres."""
+        width, height = size_wh
+        return cls(size_wh, (width, width), ((width - 1) / 2, (height - 1) / 2))
+
     def rays(self, points_xy: Floats, size_wh: tuple[int, int]) -> Floats:
         """Returns the ray (N, 3), with z = 1, through each point.
 

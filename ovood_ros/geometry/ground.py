@@ -2,81 +2,41 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import replace
-from typing import Protocol
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ovood_ros.detections import Detections, Fate, Floats
+from ovood_ros.detections import Detections, Floats
 from ovood_ros.geometry.camera import Calibration
+from ovood_ros.geometry.vehicle import Mount
 
 MAX_RANGE_M = 200.0
-EDGE_SIGMA = 0.03
-"""The standard deviation of a box's edge, as a share of its size. One pixel is added to it."""
-HEIGHT_SIGMA = 0.02
-CUT_OFF_SIGMA = 0.5
-"""The standard deviation as a share of the distance, if the frame's edge hides the object's
-foot."""
 POINT_SPACING_M = 0.05
 
 
-class Mount(Protocol):
-    """How the camera sits above the road. The config's `mount` section has these fields."""
+@dataclass(frozen=True)
+class Ground:
+    """The road's plane, as the camera sees it in one frame."""
+
+    mount: Mount
+    """With the pitch of this moment."""
+    sigma_rad: float
+    """Of that pitch against the road where an object stands."""
+
+    @cached_property
+    def rotation(self) -> Floats:
+        return self.mount.rotation
 
     @property
-    def height_m(self) -> float: ...
-    @property
-    def pitch_deg(self) -> float: ...
-    @property
-    def roll_deg(self) -> float: ...
-    @property
-    def pitch_sigma_deg(self) -> float: ...
+    def down(self) -> Floats:
+        """The plane's normal."""
+        return -self.rotation[2]
 
-
-def with_positions(
-    found: Detections, calibration: Calibration, mount: Mount, size_wh: tuple[int, int]
-) -> Detections:
-    """Fills in the position and covariance of each published box."""
-    rows = found.fates == Fate.PUBLISHED
-    if not rows.any():
-        return found
-    positions, covariances = found.positions_m.copy(), found.covariances_m2.copy()
-    positions[rows], covariances[rows] = locate(found.boxes_xyxy[rows], calibration, mount, size_wh)
-    return replace(found, positions_m=positions, covariances_m2=covariances)
-
-
-def locate(
-    boxes_xyxy: Floats, calibration: Calibration, mount: Mount, size_wh: tuple[int, int]
-) -> tuple[Floats, Floats]:
-    """Projects the middle of each box's lower edge onto the road.
-
-    Returns the positions (N, 3) and their covariances (N, 3, 3), which are NaN where unknown.
-    """
-    feet = boxes_xyxy[:, 2:].astype(float)
-    sizes = feet - boxes_xyxy[:, :2]
-    feet[:, 0] -= sizes[:, 0] / 2
-    cut_off = feet[:, 1] >= 0.995 * size_wh[1]
-    rays = calibration.rays(feet, size_wh)
-
-    pitch, roll = math.radians(mount.pitch_deg), math.radians(mount.roll_deg)
-    across = np.array([math.sin(roll), math.cos(roll)])
-    down = np.array([*across * math.cos(pitch), math.sin(pitch)])
-    ahead = np.array([*across * -math.sin(pitch), math.cos(pitch)])
-    descent = rays @ down
-    descent[~(descent * MAX_RANGE_M > mount.height_m)] = np.nan
-    depth = mount.height_m / descent
-    positions = rays * depth[:, None]
-
-    # Errors of pitch and height move the point along its ray, those of the edges along the road.
-    stretch = math.radians(mount.pitch_sigma_deg) * (rays @ ahead) / descent
-    stretch = np.hypot(stretch, np.where(cut_off, CUT_OFF_SIGMA, HEIGHT_SIGMA))
-    focal_px = calibration.focal_xy[0] * size_wh[0] / calibration.size_wh[0]
-    edge_m = (1 + EDGE_SIGMA * sizes) * (depth / focal_px)[:, None]
-    errors = np.eye(3) - (rays / descent[:, None])[:, :, None] * down
-    errors[:, :, :2] *= edge_m[:, None]
-    errors[:, :, 2] = positions * stretch[:, None]
-    return positions.astype(np.float32), (errors @ errors.transpose(0, 2, 1)).astype(np.float32)
+    def inverse_depths(self, rays: Floats) -> Floats:
+        """1/z where each ray (N, 3), with z = 1, meets the road; NaN if it does not in range."""
+        inverse = rays @ self.down / self.mount.height_m
+        return np.where(inverse > 1 / MAX_RANGE_M, inverse, np.nan)
 
 
 def extents_m(

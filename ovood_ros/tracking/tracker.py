@@ -1,104 +1,183 @@
-"""The tracker's state, and its interface to the compiled loops of `association.py`."""
+"""One camera's tracks of hazards and road users. Start reading at `Tracker.update`."""
 
-from collections.abc import Collection
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ovood_ros.config.vehicle import TrackingConfig
-from ovood_ros.detections import Detections
+from ovood_ros.detections import Fate, Floats, Objects
+from ovood_ros.geometry.ground import Ground
+from ovood_ros.prompts.parsing import Prompt
 from ovood_ros.stored import StoredArray
+from ovood_ros.tracking import kalman
+from ovood_ros.tracking.association import assign
+from ovood_ros.tracking.boxes import Boxes, trackable
+from ovood_ros.tracking.camera_motion import Step
+from ovood_ros.tracking.kalman import STATES, Estimates
+from ovood_ros.tracking.names import TrackNames
+from ovood_ros.tracking.sightings import Sightings
+from ovood_ros.tracking.track import NO_ROW, Track, note_sightings
 
 MAX_TRACKS = 256
-USUAL_INTERVAL_S = 0.1
-"""The time that is assumed between frames whose stamps do not advance."""
-TRACK = np.dtype(
-    [
-        *((name, float) for name in ("x", "y", "log_width", "log_height", "speed_x", "speed_y")),
-        ("approach", float),  # 1 / time to contact.
-        ("age_s", float),  # Seconds since it was last seen.
-        ("margin", float),  # Its last score less the threshold, in log odds.
-        ("evidence", float),
-        ("confidence", float),  # A running mean of its scores, each at least the threshold.
-        ("label", np.int64),  # The tracker's number for the prompt that found it.
-        ("faint", np.int64),  # Its last box was faint: see `association.py`.
-        ("faint_s", float),  # Seconds since its last box that was not faint.
-        ("hits", np.int64),
-        ("row", np.int64),  # The row of its last box in that frame's detections.
-        ("id", np.int64),  # 0 until it is confirmed.
-    ]
-)
-"""The record of one track. Lengths are in widths of the frame."""
+APPEARANCE_GAIN = 0.3
+"""The share of a new box in its track's appearance."""
+WEAK_VARIANCE = 4.0
+"""The factor on the variances of a weak box, which often shows only a part, or too much."""
+ROUND_UP = 1 + 2**-23
+"""The float32 nearest to a threshold such as 0.7 lies under it; the next one does not."""
 
 
 @dataclass
 class Tracker:
     config: TrackingConfig
-    tracks: StoredArray = field(default_factory=lambda: np.zeros(0, TRACK))
-    """Records of `TRACK`. The first `count` are live, and the rest is room for new ones."""
-    count: int = 0
-    last_id: int = 0
+    tracks: list[Track] = field(default_factory=list)
+    estimates: Estimates = field(default_factory=Estimates.empty)
+    appearances: StoredArray = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    """These two have a row for each track."""
+    last_ids: list[int] = field(default_factory=lambda: [0, 0])
+    """Of hazards and of road users."""
+    names: TrackNames = field(default_factory=TrackNames)
     threshold: float = 0.0
-    """The threshold of the last frame."""
-    label_numbers: dict[str, int] = field(default_factory=dict)
+    prompts: frozenset[Prompt] = frozenset()
+    """What the last frame was scored with."""
 
     def __post_init__(self) -> None:
-        # The compiled loops check no bounds, and these fields may come from a file.
-        tracks, numbers = self.tracks, sorted(self.label_numbers.values())
-        if not (
-            (tracks.dtype, tracks.ndim) == (TRACK, 1)
-            and 0 <= self.count <= len(tracks)
-            and numbers == list(range(len(numbers)))
-            and set(tracks["label"][: self.count].tolist()) <= set(numbers)
-        ):
+        count, (means, covariances) = len(self.tracks), vars(self.estimates).values()
+        shapes = means.shape, covariances.shape, self.appearances.shape[:-1], len(self.last_ids)
+        if shapes != ((count, STATES), (count, STATES, STATES), (count,), 2):
             raise ValueError("the stored tracks are damaged")
 
-    def forget(self, labels: Collection[str] | None = None) -> None:
-        """Drop the tracks that have these labels, or every track. Ids are not used again."""
-        numbers = [
-            n for label, n in self.label_numbers.items() if labels is None or label in labels
-        ]
-        live = self.tracks[: self.count]
-        kept = live[~np.isin(live["label"], numbers)]
-        self.tracks[: len(kept)], self.count = kept, len(kept)
+    def forget(self) -> None:
+        """Drops every track. Ids are not used again."""
+        self._keep([])
+
+    def follow_settings(self, prompts: frozenset[Prompt], threshold: float) -> None:
+        """A track ends with the prompt that found it, and a new background prompt ends them all."""
+        if prompts != self.prompts:
+            spared = not any(prompt.weight < 0 for prompt in prompts - self.prompts)
+            gone = {prompt.label for prompt in self.prompts - prompts}
+            self._keep([t.road_user or (spared and t.label not in gone) for t in self.tracks])
+        if threshold > self.threshold:  # Faint boxes must not prolong what the old one passed.
+            for track in self.tracks:
+                track.faint_s = np.inf
+        self.prompts, self.threshold = prompts, threshold
 
     def update(
-        self, found: Detections, threshold: float, width_px: int, elapsed_s: float | None
-    ) -> Detections:
-        """Give ids to confirmed tracks, and publish their boxes even under the threshold.
+        self,
+        objects: Objects,
+        sight: Callable[[Floats], Sightings],
+        ground: Ground | None,
+        step: Step,
+    ) -> Objects:
+        """Gives ids to confirmed tracks, and publishes their boxes even under the threshold.
 
         A box over the threshold stays published, whether or not its track is confirmed.
-        `elapsed_s` since the last frame is None where the stamps do not tell.
         """
-        from ovood_ros.tracking.association import step  # Here, since numba is slow to import.
+        boxes = trackable(objects, self.threshold, self.config)
+        self._predict(ground, step)
+        if not len(boxes.rows):
+            return objects
+        seen = sight(boxes.xyxy)
+        seen.variances[boxes.margins < 0] *= WEAK_VARIANCE
+        if self.appearances.shape[1] != boxes.embeddings.shape[1]:
+            self.appearances = np.zeros((len(self.tracks), boxes.embeddings.shape[1]), np.float32)
+        pairs = assign(
+            self.tracks, self.estimates, self.appearances, boxes, seen, self.config.memory_s
+        )
+        rows, columns = self._add_tracks(*pairs, boxes)
+        self._correct(rows, seen.take(columns), boxes.embeddings[columns], ground, step)
+        return self._publish(objects, rows.tolist(), columns, boxes, step.duration_s)
 
-        config, step_s = self.config, elapsed_s or USUAL_INTERVAL_S
-        # If frames are too far apart to gather evidence, the threshold alone confirms a track.
-        can_wait = step_s <= config.memory_s / 2
-        if threshold > self.threshold:  # Faint boxes must not prolong what the old one passed.
-            self.tracks["faint_s"] = np.inf
-        self.threshold = threshold
-        rules = (
-            float(np.float32(threshold)),  # Rounded as in the filter stage.
-            config.weak_margin,
-            config.hold_margin,
-            config.confident_margin if can_wait else 0.0,
-            config.memory_s,
+    def _keep(self, wanted: Sequence[bool] | NDArray[np.bool_]) -> None:
+        rows = np.flatnonzero(wanted)
+        if len(rows) < len(self.tracks):
+            self.tracks = [self.tracks[row] for row in rows]
+            self.estimates, self.appearances = self.estimates.take(rows), self.appearances[rows]
+
+    def _predict(self, ground: Ground | None, step: Step) -> None:
+        if not self.tracks:
+            return
+        sigmas_mps = np.array([track.speed_sigma_mps for track in self.tracks])
+        self.estimates, alive = kalman.predict(self.estimates, sigmas_mps, ground, step)
+        alive &= [track.age(step.duration_s, self.config.memory_s) for track in self.tracks]
+        if len(alive) > MAX_TRACKS:
+            alive[np.argsort([track.unseen_s for track in self.tracks])[MAX_TRACKS:]] = False
+        self._keep(alive)
+
+    def _add_tracks(
+        self, rows: NDArray[np.intp], columns: NDArray[np.intp], boxes: Boxes
+    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Adds an empty track for each box that has none and may start one, and pairs them up."""
+        free = ~boxes.faint
+        free[columns] = False
+        if not (count := np.count_nonzero(free)):
+            return rows, columns
+        rows = np.concatenate([rows, len(self.tracks) + np.arange(count)])
+        self.tracks += [Track(road_user) for road_user in boxes.road_user[free].tolist()]
+        self.estimates = self.estimates.with_room(count)
+        self.appearances = np.concatenate([self.appearances, boxes.embeddings[free]])
+        return rows, np.concatenate([columns, np.flatnonzero(free)])
+
+    def _correct(
+        self,
+        rows: NDArray[np.intp],
+        seen: Sightings,
+        embeddings: Floats,
+        ground: Ground | None,
+        step: Step,
+    ) -> None:
+        tracks = [self.tracks[row] for row in rows.tolist()]
+        on_road = np.isfinite(seen.inverse_depths).tolist()
+        # A track that comes onto a known road starts its filter again, as its depth was a guess.
+        fresh = np.array(
+            [not t.hits or now > t.on_road for t, now in zip(tracks, on_road, strict=True)], bool
         )
-        boxes, scores, raw_scores = (
-            np.array(column, np.float32, order="C")
-            for column in (found.boxes_xyxy, found.scores, found.raw_scores)
-        )
-        known = self.label_numbers
-        labels = np.array([known.setdefault(name, len(known)) for name in found.labels], np.int64)
-        fates, ids = found.fates.copy(), found.track_ids.copy()
-        columns = boxes, scores, raw_scores, labels, fates, ids
-        if self.count + len(ids) > len(self.tracks):
-            # Tracks are in the order in which they were last seen, so the stalest go.
-            kept = self.tracks[: self.count][-MAX_TRACKS:]
-            self.tracks, self.count = np.resize(kept, MAX_TRACKS + 2 * len(ids)), len(kept)
-        self.count, self.last_id = step(
-            self.tracks, self.count, self.last_id, columns, width_px, step_s, rules
-        )
-        texts = np.array(list(known), object)[labels]
-        return replace(found, scores=scores, labels=texts, fates=fates, track_ids=ids)
+        if len(old := np.flatnonzero(~fresh)):
+            known = self.estimates.take(rows[old])
+            self.estimates.put(rows[old], kalman.update(known, seen.take(old), ground))
+        if len(new := np.flatnonzero(fresh)):
+            sigmas_mps = np.array([tracks[index].speed_sigma_mps for index in new])
+            self.estimates.put(rows[new], kalman.start(seen.take(new), sigmas_mps, ground, step))
+        note_sightings(tracks, seen)
+        mixed = (1 - APPEARANCE_GAIN) * self.appearances[rows] + APPEARANCE_GAIN * embeddings
+        self.appearances[rows] = mixed / np.sqrt((mixed**2).sum(axis=1, keepdims=True) + 1e-12)
+
+    def _publish(
+        self,
+        objects: Objects,
+        rows: list[int],
+        columns: NDArray[np.intp],
+        boxes: Boxes,
+        step_s: float,
+    ) -> Objects:
+        """Counts each box as evidence, and writes into it what its track knows."""
+        found, users = objects
+        scores, labels, fates = found.scores.copy(), found.labels.copy(), found.fates.copy()
+        ids = found.track_ids.copy(), users.track_ids.copy()
+        facts = (column[columns].tolist() for column in (boxes.rows, boxes.margins, boxes.faint))
+        for index, row, margin, faint in zip(rows, *facts, strict=True):
+            track = self.tracks[index]
+            own = objects[track.road_user]
+            score = max(float(own.scores[row]), 0 if track.road_user else self.threshold)
+            if track.observe(score, margin, faint, step_s, self.config) and not track.confirmed:
+                self.last_ids[track.road_user] += 1
+                track.id = self.last_ids[track.road_user]
+            track.row, ids[track.road_user][row] = row, track.id
+            if margin >= 0 or not track.confirmed:
+                track.label = own.labels[row]
+            else:
+                scores[row] = max(track.mean_score, np.float32(self.threshold).item() * ROUND_UP)
+                labels[row], fates[row] = track.label, Fate.PUBLISHED
+        found = replace(found, scores=scores, labels=labels, fates=fates, track_ids=ids[0])
+        found = self.names.steady(found)
+
+        order = (-scores).argsort(kind="stable")
+        places = order.argsort().tolist()
+        for track in self.tracks:
+            if track.row != NO_ROW and not track.road_user:
+                track.name, track.row = found.names[track.row], places[track.row]
+        return Objects(found[order], replace(users, track_ids=ids[1]))

@@ -3,12 +3,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
+from tracks import GREY, Follower
 
 from ovood_ros.config.vehicle import MountConfig
 from ovood_ros.detections import Detections
 from ovood_ros.errors import InputError
 from ovood_ros.geometry.camera import Calibration
-from ovood_ros.geometry.ground import extents_m, footprint_points, locate
+from ovood_ros.geometry.ground import extents_m, footprint_points
 
 SIZE_WH = (1920, 1080)
 LENSES = {
@@ -57,7 +58,13 @@ def boxes_on(points, model=""):
 
 
 def located(boxes, message=None, mount=LEVEL, size_wh=SIZE_WH):
-    return locate(np.array(boxes), Calibration.from_message(message or info()), mount, size_wh)
+    follow = Follower({f"mount.{key}": value for key, value in mount}, still=True)
+    found = follow(
+        Detections.of(boxes, [1] * len(boxes), ["thing"] * len(boxes)),
+        rgb=GREY[: size_wh[1], : size_wh[0]],
+        calibration=Calibration.from_message(message or info()),
+    ).candidates
+    return found.positions_m, found.covariances_m2
 
 
 @pytest.mark.parametrize("model", LENSES)

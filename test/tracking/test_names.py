@@ -2,14 +2,13 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
+from tracks import Follower
 
 from bag_tools.runs.events import find_events, write_events
 from bag_tools.runs.record import FrameRecord
-from ovood_ros.config.vehicle import TrackingConfig
-from ovood_ros.detections import UNKNOWN, Detections, Objects
+from ovood_ros.detections import UNKNOWN, Detections
 from ovood_ros.frames import Result
 from ovood_ros.tracking.names import MAX_HELD, PATIENCE, TrackNames
-from ovood_ros.tracking.tracks import Tracks
 
 DOG, CAT, BOX = "animal > pet > dog", "animal > pet > cat", "cargo > box"
 
@@ -20,11 +19,8 @@ def hazard(name, track=-1):
 
 
 def along_a_track(said):
-    tracks, names = Tracks.of(TrackingConfig()), []
-    for name in said:
-        objects = Objects(hazard(name), Detections.empty())
-        names += tracks.update(objects, frozenset(), 0.5, 320, 0.1).candidates.names.tolist()
-    return names
+    follow = Follower()
+    return [follow(hazard(name)).candidates.names[0] for name in said]
 
 
 def test_a_few_odd_frames_do_not_rename_a_track():

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from tracks import Follower, boxes
 
-from ovood_ros.config.vehicle import TrackingConfig
-from ovood_ros.detections import NO_TRACK, Detections, Fate
-from ovood_ros.tracking.tracker import MAX_TRACKS, Tracker
+from ovood_ros.config.keys import changed
+from ovood_ros.detections import NO_TRACK, Fate
+from ovood_ros.tracking.tracker import MAX_TRACKS
 
 BOX = (900, 600, 940, 630)
 SURE = 2.2
@@ -15,16 +16,13 @@ def score(margin, threshold):
     return odds / (1 + odds)
 
 
-def run(frames, rate_hz, threshold=0.5, tracker=None):
+def run(frames, rate_hz, threshold=0.5, follow=None):
     """Each frame lists (box, margin over the threshold). An empty frame goes first."""
-    tracker = tracker or Tracker(TrackingConfig())
-    results = []
+    follow, results = follow or Follower({"threshold": threshold}), []
     for index, frame in enumerate([[], *frames]):
         scores = [score(margin, threshold) for _, margin in frame]
-        found = Detections.of([box for box, _ in frame], scores, ["thing"] * len(frame))
-        found = found.marked(found.scores < threshold, Fate.BELOW_THRESHOLD)
-        elapsed_s = 1 / rate_hz if index and rate_hz else None
-        results.append(tracker.update(found, threshold, 1920, elapsed_s))
+        found = boxes([box for box, _ in frame], scores, threshold)
+        results.append(follow(found, index / rate_hz if rate_hz else 0).candidates)
     return results[1:]
 
 
@@ -96,24 +94,21 @@ def test_faint_boxes_hold_a_track_for_a_while_but_never_start_one():
     [(0.48, 0.95, True), (0.52, 0.95, True), (0.48, 0.85, False), (0.55, 0.85, False)],
 )
 def test_a_better_score_is_never_the_reason_why_a_box_is_not_raised(fate, raw, factor, raised):
-    found = Detections.of([BOX], [raw], ["thing"])
-    found = found.marked(found.scores < 0.5, Fate.BELOW_THRESHOLD).scaled([factor], 0.5, fate)
-    tracker = Tracker(TrackingConfig())
-    assert any(ids(tracker.update(found, 0.5, 1920, 0.1) for _ in range(20))) == raised
+    found, follow = boxes([BOX], [raw]).scaled([factor], 0.5, fate), Follower()
+    assert any(ids(follow(found).candidates for _ in range(20))) == raised
 
 
 def test_a_raised_threshold_takes_effect_at_once():
-    tracker = Tracker(TrackingConfig())
-    found = Detections.of([BOX], [0.9], ["thing"])
-    assert ids([tracker.update(found, 0.3, 1920, 0.1)]) == [[1]]
-    below = found.marked(found.scores < 0.99, Fate.BELOW_THRESHOLD)
-    assert ids([tracker.update(below, 0.99, 1920, 0.1)]) == [[]]
+    follow = Follower({"threshold": 0.3})
+    assert ids([follow(boxes([BOX], [0.9], 0.3)).candidates]) == [[1]]
+    follow.config = changed(follow.config, {"threshold": 0.99})
+    assert ids([follow(boxes([BOX], [0.9], 0.99)).candidates]) == [[]]
 
 
 @pytest.mark.parametrize(("margin", "expected"), [(0.01, [1]), (-0.01, [])])
 def test_without_a_weak_margin_the_threshold_decides_in_the_end(margin, expected):
-    tracker = Tracker(TrackingConfig(weak_margin=0))
-    assert ids(run([[(BOX, margin)]] * 10, 10, tracker=tracker))[-1] == expected
+    follow = Follower({"tracking.weak_margin": 0})
+    assert ids(run([[(BOX, margin)]] * 10, 10, follow=follow))[-1] == expected
 
 
 def test_a_far_box_does_not_inherit_a_track():
@@ -143,18 +138,18 @@ def test_a_held_track_reports_a_fading_confidence_never_under_the_threshold(thre
 
 
 def test_a_held_track_keeps_the_prompt_that_found_it():
-    tracker = Tracker(TrackingConfig())
-    tracker.update(Detections.of([BOX], [0.95], ["dog"]), 0.5, 1920, 0.1)
-    held = tracker.update(Detections.of([BOX], [0.04], ["traffic cone"]), 0.5, 1920, 0.1)
+    follow = Follower()
+    follow(boxes([BOX], [0.95], label="dog"))
+    held = follow(boxes([BOX], [0.04], label="traffic cone")).candidates
     assert (held.track_ids.tolist(), held.labels.tolist()) == ([1], ["dog"])
 
 
 def test_tracks_are_bounded_whatever_the_detector_says():
-    random, tracker = np.random.default_rng(0), Tracker(TrackingConfig())
+    random, follow = np.random.default_rng(0), Follower()
     corners = random.uniform(0, 1900, (20, 100, 2))
     results = run(
-        [[((x, y, x + 4, y + 4), 3) for x, y in frame] for frame in corners], 100, 0.5, tracker
+        [[((x, y, x + 4, y + 4), 3) for x, y in frame] for frame in corners], 100, 0.5, follow
     )
-    assert len(tracker.tracks) <= MAX_TRACKS + 200
+    assert len(follow.stream.state.tracker.tracks) <= MAX_TRACKS + 100
     for found in results:
         assert len(set(found.track_ids) - {NO_TRACK}) == 100

@@ -64,16 +64,17 @@ def as_array(change, save=np.save):
     return as_bytes(changed)
 
 
-TRACKER, PAST = ("state", "tracks", "hazards"), ("state", "freeze", "history", -1)
+TRACKER, PAST = ("state", "tracker"), ("state", "freeze", "history", -1)
+MEANS = (*TRACKER, "estimates", "means")
 DAMAGE = {
-    "tracks of another type": ((*TRACKER, "tracks"), as_array(lambda a: a["x"])),
-    "tracks in a table": ((*TRACKER, "tracks"), as_array(lambda a: a[:, None])),
-    "tracks as a scalar": ((*TRACKER, "tracks"), as_array(lambda a: a[0])),
-    "tracks in an archive": ((*TRACKER, "tracks"), as_array(lambda a: a, np.savez)),
-    "an array cut short": ((*TRACKER, "tracks"), as_bytes(lambda data: data[:-9])),
+    "states of another length": (MEANS, as_array(lambda a: a[:, :3])),
+    "states in a table": (MEANS, as_array(lambda a: a[:, None])),
+    "states as a scalar": (MEANS, as_array(lambda a: a[0, 0])),
+    "states in an archive": (MEANS, as_array(lambda a: a, np.savez)),
+    "an array cut short": (MEANS, as_bytes(lambda data: data[:-9])),
     "a garbled header": ((*PAST, "rows"), as_bytes(lambda data: data.replace(b"}", b"(", 1))),
-    "too many tracks": ((*TRACKER, "count"), lambda _: 10**6),
-    "labels that are lost": ((*TRACKER, "label_numbers"), lambda _: {"red": 7}),
+    "too many tracks": ((*TRACKER, "tracks"), lambda tracks: 2 * tracks),
+    "a patch of another shape": (("state", "motion", "picture", "patch"), as_array(np.ravel)),
     "rows of another type": ((*PAST, "rows"), as_array(np.float32)),
     "rows of another shape": (("state", "freeze", "history", 0, "rows"), as_array(np.transpose)),
     "cells of another shape": ((*PAST, "cells"), as_array(lambda a: a[:, :7])),

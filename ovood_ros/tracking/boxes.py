@@ -1,0 +1,72 @@
+"""The boxes of a frame that the tracker takes, and how far it believes each.
+
+A box's *margin* is its score less the threshold, in log odds. A *weak* box has a negative margin. A
+*faint* box is under the weak margin too, or is weak and was scored down by a filter: it can
+continue a confirmed track, but cannot start or confirm one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit
+
+from ovood_ros.config.vehicle import TrackingConfig
+from ovood_ros.detections import Fate, Floats, Objects
+from ovood_ros.geometry.boxes import inside
+
+PART_SHARE = 0.6
+"""A weak box shows the same object as a better one if they share this much of the smaller box."""
+TRUSTED_SHARE = 0.9
+"""A weak box is faint if the filters have left it less than this share of its raw score."""
+_LEAST = 1e-9
+
+
+class Boxes(NamedTuple):
+    """The hazards' candidates, and then the road users."""
+
+    xyxy: Floats
+    rows: NDArray[np.intp]
+    """In the candidates, or in the road users."""
+    road_user: NDArray[np.bool_]
+    margins: Floats
+    faint: NDArray[np.bool_]
+    embeddings: Floats
+    """(N, D); zero where a box has none."""
+
+
+def log_odds(scores: Floats | float) -> Floats:
+    """In log odds, a margin means the same at any threshold."""
+    return np.asarray(logit(np.clip(scores, _LEAST, 1 - _LEAST, dtype=float)))
+
+
+def trackable(objects: Objects, threshold: float, config: TrackingConfig) -> Boxes:
+    found, users = objects
+    margins = log_odds(found.scores) - log_odds(float(np.float32(threshold)))
+    suppressed = found.scores < np.minimum(TRUSTED_SHARE * found.raw_scores, threshold)
+    counts = (found.scores > 0) & (margins >= -max(config.weak_margin, config.hold_margin))
+    rows = np.flatnonzero(counts & ~(suppressed & (found.fates == Fate.BACKGROUND.value)))
+    if len(rows) > 1 and margins[rows].min() < 0:
+        rows = rows[~_is_part(found.boxes_xyxy[rows], margins[rows], -config.weak_margin)]
+    faint = suppressed[rows] | (margins[rows] < -config.weak_margin)
+
+    width = max(found.embeddings.shape[1], users.embeddings.shape[1])
+    embeddings = np.zeros((len(rows) + len(users), width), np.float32)
+    embeddings[: len(rows), : found.embeddings.shape[1]] = found.embeddings[rows]
+    embeddings[len(rows) :, : users.embeddings.shape[1]] = users.embeddings
+    embeddings[np.isnan(embeddings)] = 0
+    return Boxes(
+        xyxy=np.concatenate([found.boxes_xyxy[rows], users.boxes_xyxy], dtype=float),
+        rows=np.concatenate([rows, np.arange(len(users))]),
+        road_user=np.arange(len(embeddings)) >= len(rows),
+        margins=np.concatenate([margins[rows], np.maximum(log_odds(users.scores), 0)]),
+        faint=np.concatenate([faint, np.zeros(len(users), bool)]),
+        embeddings=embeddings,
+    )
+
+
+def _is_part(boxes_xyxy: Floats, margins: Floats, least_margin: float) -> NDArray[np.bool_]:
+    """Whether a weak box mostly overlaps a better one, and so shows the same object."""
+    within = inside(boxes_xyxy, boxes_xyxy) > PART_SHARE
+    better = margins > np.maximum(margins, least_margin)[:, None]
+    return np.asarray((margins < 0) & ((within | within.T) & better).any(axis=1))

@@ -1,0 +1,165 @@
+"""An extended Kalman filter for objects that move evenly over the road, many at a time.
+
+A state is a direction and an inverse depth, and not x, y and z. In that form a box measures it
+linearly, "it stands on the road" is linear too, and a far object's uncertain range does no harm.
+Without a road plane the depth stays a guess, which only scales the velocity: directions, sizes and
+the time to contact are still right.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ovood_ros.detections import Floats
+from ovood_ros.geometry.ground import Ground
+from ovood_ros.stored import StoredArray
+from ovood_ros.tracking.camera_motion import Step
+from ovood_ros.tracking.sightings import Sightings
+
+BOX = slice(0, 4)
+"""As in `Sightings.values`."""
+DIRECTION, LOG_SIZE = slice(0, 2), slice(2, 4)
+INVERSE_DEPTH = 4
+VELOCITY = slice(5, 8)
+"""Relative to the camera, in its optical frame."""
+TILT = 8
+"""The error in the camera's pitch against the road under the object. It lasts from frame to frame,
+so as a state it keeps the filter from averaging it away."""
+STATES = 9
+
+USUAL_SIZE_M = 0.5
+"""Gives a depth to an object that is on no known road."""
+UNKNOWN_SPEED_SIGMAS_MPS = np.array([2.0, 1.0, 15.0])
+"""Of the camera's own velocity, without odometry."""
+ACCELERATION_SHARE = 0.5
+"""In a second, a velocity changes by this share of its prior standard deviation."""
+BRAKING_SIGMA_MPS = 1.5
+"""And the camera's by this much, without odometry."""
+RESIZE_SIGMA = 0.1
+"""In a second, an object that turns or walks changes its size by this share."""
+TILT_S = 3.0
+"""The time over which the error of pitch changes."""
+ON_ROAD_SIGMAS = np.array([2e-4, 0.1])
+"""How exactly an object stands on the road, in radians, and stays on it, in m/s."""
+OUTLIER = 6.0
+"""A box that is further off than this squared Mahalanobis distance counts for less."""
+MIN_DEPTH_SHARE = 0.2
+"""An object whose depth would shrink to less than this in one step has passed the camera."""
+
+_DIAGONAL = np.arange(STATES)
+_NUDGE = 1e-6
+_NUDGES = np.vstack([np.zeros(STATES), _NUDGE * np.eye(STATES)])
+
+
+@dataclass(frozen=True)
+class Estimates:
+    means: StoredArray
+    """(N, STATES)"""
+    covariances: StoredArray
+    """(N, STATES, STATES)"""
+
+    @classmethod
+    def empty(cls) -> Estimates:
+        return cls(np.zeros((0, STATES)), np.zeros((0, STATES, STATES)))
+
+    def take(self, rows: ArrayLike) -> Estimates:
+        index = np.asarray(rows, np.intp)
+        return Estimates(self.means.take(index, 0), self.covariances.take(index, 0))
+
+    def put(self, rows: NDArray[np.intp], other: Estimates) -> None:
+        self.means[rows], self.covariances[rows] = other.means, other.covariances
+
+    def with_room(self, count: int) -> Estimates:
+        """With so many more rows, which are yet to be filled."""
+        means = np.concatenate([self.means, np.ones((count, STATES))])
+        covariances = np.concatenate([self.covariances, np.zeros((count, STATES, STATES))])
+        return Estimates(means, covariances)
+
+
+def start(
+    seen: Sightings, speed_sigmas_mps: Floats, ground: Ground | None, step: Step
+) -> Estimates:
+    """From one box each. An object is expected to stand still, give or take its speed's sigma."""
+    count, on_road = len(seen.values), np.isfinite(seen.inverse_depths)
+    means, variances = np.zeros((2, count, STATES))
+    means[:, BOX], variances[:, BOX] = seen.values, seen.variances
+    guessed = np.exp(seen.values[:, LOG_SIZE].mean(axis=1)) / USUAL_SIZE_M
+    means[:, INVERSE_DEPTH] = np.where(on_road, seen.inverse_depths, guessed)
+    variances[:, VELOCITY] = speed_sigmas_mps[:, None] ** 2 * (1, 0.1, 1)
+    if step.velocity_mps is None:
+        variances[:, VELOCITY] += UNKNOWN_SPEED_SIGMAS_MPS**2
+    else:
+        means[:, VELOCITY] = -step.velocity_mps
+    # Each state is a sum of independent errors. The depth has none but those of foot and tilt.
+    mixing = np.tile(np.eye(STATES), (count, 1, 1))
+    if ground:
+        variances[:, TILT] = ground.sigma_rad**2
+        weights = np.array([*ground.down[:2], 0, 0, 0, 0, 0, 0, 1]) / ground.mount.height_m
+        mixing[on_road, INVERSE_DEPTH] = weights
+    return Estimates(means, (mixing * variances[:, None]) @ mixing.swapaxes(1, 2))
+
+
+def predict(
+    tracks: Estimates, speed_sigmas_mps: Floats, ground: Ground | None, step: Step
+) -> tuple[Estimates, NDArray[np.bool_]]:
+    """Returns the estimates for the new frame, and which objects are still before the camera."""
+    step_s, tilt_kept = step.duration_s, math.exp(-step.duration_s / TILT_S)
+    moved, depths = _moved(tracks.means[:, None] + _NUDGES, step, tilt_kept)
+    transposed_jacobians = (moved[:, 1:] - moved[:, :1]) / _NUDGE
+    covariances = transposed_jacobians.swapaxes(1, 2) @ tracks.covariances @ transposed_jacobians
+
+    noise = np.zeros(STATES)
+    noise[DIRECTION] = np.square(step.turn_sigmas_rad)
+    noise[LOG_SIZE] = RESIZE_SIGMA**2 * step_s
+    noise[VELOCITY] = BRAKING_SIGMA_MPS**2 * step_s * (step.velocity_change_mps is None)
+    noise[TILT] = ground.sigma_rad**2 * (1 - tilt_kept**2) if ground else 0
+    noises = np.tile(noise, (len(moved), 1))
+    noises[:, VELOCITY] += (ACCELERATION_SHARE * speed_sigmas_mps[:, None]) ** 2 * step_s
+    covariances[:, _DIAGONAL, _DIAGONAL] += noises
+    return Estimates(moved[:, 0], covariances), depths[:, 0, 0] > MIN_DEPTH_SHARE
+
+
+def _moved(states: Floats, step: Step, tilt_kept: float) -> tuple[Floats, Floats]:
+    """The states one step later, and their new depths as shares of the old ones."""
+    change = 0 if step.velocity_change_mps is None else step.velocity_change_mps
+    inverse_depths = states[..., INVERSE_DEPTH, None]
+    velocities = states[..., VELOCITY] @ step.rotation.T
+    points = states[..., DIRECTION] @ step.rotation.T[:2] + step.rotation[:, 2]
+    points += inverse_depths * (velocities - change / 2) * step.duration_s
+    depths = np.maximum(points[..., 2:], MIN_DEPTH_SHARE)
+    parts = (
+        points[..., :2] / depths,
+        states[..., LOG_SIZE] - np.log(depths),
+        inverse_depths / depths,
+        velocities - change,
+        states[..., TILT, None] * tilt_kept,
+    )
+    return np.concatenate(parts, axis=-1), depths
+
+
+def update(tracks: Estimates, seen: Sightings, ground: Ground | None) -> Estimates:
+    """Corrects each track by its box and, where that is on the road, by the road's plane."""
+    rows = np.zeros((6, STATES))
+    rows[BOX, BOX] = np.eye(4)
+    measured, variances = np.zeros((2, len(seen.values), 6))
+    measured[:, BOX], variances[:, BOX], variances[:, 4:] = seen.values, seen.variances, 1e12
+    if ground:
+        # down · (x/z, y/z, 1) + tilt = height / z, and down · velocity = 0.
+        rows[4, DIRECTION], rows[4, TILT], measured[:, 4] = ground.down[:2], 1, -ground.down[2]
+        rows[4, INVERSE_DEPTH], rows[5, VELOCITY] = -ground.mount.height_m, ground.down
+        variances[np.isfinite(seen.inverse_depths), 4:] = ON_ROAD_SIGMAS**2
+    surprises = measured - tracks.means @ rows.T
+    shared = rows @ tracks.covariances
+    total = shared @ rows.T
+    distances = surprises[:, BOX] ** 2 / (total.diagonal(0, 1, 2)[:, BOX] + seen.variances)
+    variances[:, BOX] *= np.maximum(distances.sum(axis=1, keepdims=True) / OUTLIER, 1)
+    total[:, _DIAGONAL[:6], _DIAGONAL[:6]] += variances
+    gains = np.linalg.solve(total, shared).swapaxes(1, 2)
+    means = tracks.means + (gains @ surprises[..., None])[..., 0]
+    means[:, INVERSE_DEPTH] = np.maximum(means[:, INVERSE_DEPTH], 1e-4)
+    covariances = tracks.covariances - gains @ shared
+    return Estimates(means, (covariances + covariances.swapaxes(1, 2)) / 2)

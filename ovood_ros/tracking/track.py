@@ -1,0 +1,90 @@
+"""What is known of one object apart from its motion: its id, its label and the evidence for it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ovood_ros.config.vehicle import TrackingConfig
+from ovood_ros.detections import NO_TRACK
+from ovood_ros.tracking.sightings import Sightings
+
+EVIDENCE_S = 0.5
+"""Evidence is a mean over about this long, so it does not depend on the frame rate. A frame counts
+1 at the threshold, and 0 at the weak margin or without the object."""
+CONFIRMING_EVIDENCE = 0.4
+"""The evidence that confirms a track. A quarter of a second at the threshold gives this much."""
+MAX_EXTRA = 0.5
+"""Caps the evidence of one frame, so that confirmation always takes several."""
+UNCONFIRMED_MEMORY_S = 0.3
+"""How long an unconfirmed track survives unseen, beyond one frame. With more, false alarms that are
+far apart in time would add up."""
+HAZARD_SPEED_SIGMA_MPS = 2.0
+ROAD_USER_SPEED_SIGMA_MPS = 10.0
+NO_ROW = -1
+
+
+@dataclass(slots=True)
+class Track:
+    road_user: bool
+    label: str = ""
+    id: int = NO_TRACK
+    """It has one once it is confirmed."""
+    row: int = NO_ROW
+    """Of its box in this frame's candidates or road users."""
+    name: str = ""
+    hits: int = 0
+    age_s: float = 0.0
+    unseen_s: float = 0.0
+    faint_s: float = 0.0
+    """Since its last box that was not faint."""
+    evidence: float = 0.0
+    mean_score: float = 0.0
+    """A running mean of its scores, each counted as at least the threshold."""
+    on_road: bool = False
+    """Its last box stood on a known road, so its depth is no guess."""
+    edge_variances: tuple[float, float] = (0.0, 0.0)
+    """Of the direction of that box."""
+
+    @property
+    def confirmed(self) -> bool:
+        return self.id != NO_TRACK
+
+    @property
+    def confidence(self) -> float:
+        """It rises with the scores and with each frame that shows the object, and fades without."""
+        return 1 - (1 - self.mean_score * math.exp(-self.unseen_s)) ** (1 + 2 * self.evidence)
+
+    @property
+    def speed_sigma_mps(self) -> float:
+        """How fast an object of its kind may move over the ground."""
+        return ROAD_USER_SPEED_SIGMA_MPS if self.road_user else HAZARD_SPEED_SIGMA_MPS
+
+    def age(self, step_s: float, memory_s: float) -> bool:
+        """Lets time pass, and returns whether the track survives."""
+        self.row = NO_ROW
+        self.age_s += step_s
+        self.unseen_s += step_s
+        self.faint_s += step_s
+        self.evidence *= math.exp(-step_s / EVIDENCE_S)
+        limit_s = memory_s if self.confirmed else min(memory_s, step_s + UNCONFIRMED_MEMORY_S)
+        return self.unseen_s <= limit_s
+
+    def observe(
+        self, score: float, margin: float, faint: bool, step_s: float, config: TrackingConfig
+    ) -> bool:
+        """Counts a box, and returns whether the evidence now confirms the track."""
+        kept = math.exp(-self.unseen_s / EVIDENCE_S) if self.hits else 0
+        self.mean_score = score + kept * (self.mean_score - score)
+        self.hits, self.unseen_s, self.faint_s = self.hits + 1, 0.0, self.faint_s if faint else 0.0
+        extra = margin / max(config.weak_margin, 1e-9) if margin < 0 else min(margin, MAX_EXTRA)
+        self.evidence += (1 - math.exp(-step_s / EVIDENCE_S)) * max(1 + extra, 0)
+        # If frames are too far apart to gather evidence, the threshold alone confirms a track.
+        can_wait = step_s <= config.memory_s / 2 and not self.road_user
+        gathered = self.hits > 1 and self.evidence >= CONFIRMING_EVIDENCE
+        return gathered or margin >= (config.confident_margin if can_wait else 0)
+
+
+def note_sightings(tracks: Sequence[Track], seen: Sightings) -> None:
+    columns = seen.inverse_depths.tolist(), seen.variances.tolist()
+    for track, inverse_depth, (across, down, _, _) in zip(tracks, *columns, strict=True):
+        track.on_road, track.edge_variances = math.isfinite(inverse_depth), (across, down)
