@@ -11,9 +11,11 @@ from ovood_ros.errors import OvoodError
 
 COMMANDS = [
     "convert",
+    "calibrate",
     "detect",
     "score",
     "eval",
+    "review",
     "compare",
     "sweep",
     "fit",

@@ -1,1 +1,2 @@
-"""`report.html`: one page that needs no network and runs no script."""
+"""`report.html`, one page that needs no network and runs no script, and the views that the review
+page shares with it."""

@@ -1,16 +1,17 @@
-"""The geometry of small SVG charts. The template draws it."""
+"""The geometry of small charts, in percent of the plot. The template draws it at any width."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-WIDTH, HEIGHT = 420, 260
+LABEL_ROOM = (18, 10)
+"""The width and the height of a dot's label on a phone."""
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,14 @@ class Axis:
     log: bool = False
     spell: Callable[[float], str] = "{:g}".format
 
-    def share(self, values: ArrayLike) -> Any:
+    def percent(self, values: ArrayLike) -> Any:
         ends = np.array([self.ticks[0], self.ticks[-1]], float)
         inside = np.clip(values, *ends)
         (low, high), inside = (np.log(ends), np.log(inside)) if self.log else (ends, inside)
-        return (inside - low) / (high - low)
+        return np.round(100 * (inside - low) / (high - low), 1)
 
-    def marks(self, length: float) -> list[tuple[float, str]]:
-        return [(round(length * float(self.share(t)), 1), self.spell(t)) for t in self.ticks]
+    def marks(self) -> list[tuple[float, str]]:
+        return [(float(self.percent(tick)), self.spell(tick)) for tick in self.ticks]
 
 
 def unit_axis(title: str) -> Axis:
@@ -36,11 +37,27 @@ def unit_axis(title: str) -> Axis:
 
 
 def ticks_up_to(high: float) -> list[float]:
-    """At most seven round numbers from 0 to at least `high`."""
+    """At most six round numbers from 0 to at least `high`."""
     high = high or 1
-    power = 10 ** math.floor(math.log10(high / 6))
-    step = next(power * factor for factor in (1, 2, 5, 10) if 6 * power * factor >= high)
+    power = 10 ** math.floor(math.log10(high / 5))
+    step = next(power * factor for factor in (1, 2, 5, 10) if 5 * power * factor >= high)
     return [round(step * index, 9) for index in range(math.ceil(high / step) + 1)]
+
+
+class Dot(NamedTuple):
+    x: float
+    y: float
+    label: str
+    own: bool = False
+    """It stands for the run itself."""
+
+
+class Link(NamedTuple):
+    """A mark above the plot that leads to an event."""
+
+    x: float
+    key: str
+    title: str
 
 
 @dataclass(frozen=True)
@@ -50,17 +67,29 @@ class Chart:
     y: Axis
     lines: Mapping[str, tuple[ArrayLike, ArrayLike]]
     """The x and y values of each line, by its name in the legend."""
-    dots: Mapping[str, tuple[float, float]] | None = None
+    explanation: str = ""
     filled: bool = False
-    width: int = WIDTH
-    height: int = HEIGHT
+    flat: bool = False
+    dots: Sequence[Dot] = ()
+    links: Sequence[Link] = ()
+    threshold: float | None = None
+    """A level to mark on the y axis."""
 
     def points(self, xs: ArrayLike, ys: ArrayLike) -> list[tuple[float, float]]:
-        """Converts values to the plot's pixels, and drops a point that repeats the one before."""
-        shares = np.column_stack([self.x.share(xs), self.y.share(ys)])
-        pixels = (np.abs([0, 1] - shares) * (self.width, self.height) * 2).round() / 2
-        moved = np.diff(pixels, axis=0, prepend=-1).any(axis=1)
-        return [(x, y) for x, y in pixels[moved].tolist()]
+        """From the top left. A point that repeats the one before is dropped."""
+        places = np.column_stack([self.x.percent(xs), (100 - self.y.percent(ys)).round(1)])
+        moved = np.diff(places, axis=0, prepend=-1).any(axis=1)
+        return [(x, y) for x, y in places[moved].tolist()]
+
+    def placed_dots(self) -> list[Dot]:
+        """In percent. A dot loses its label if that would cover an earlier one."""
+        placed: list[Dot] = []
+        for dot in self.dots:
+            x, y = self.x.percent(dot.x), self.y.percent(dot.y)
+            gaps = [(abs(x - other.x), abs(y - other.y)) for other in placed if other.label]
+            crowded = any(np.less(gap, LABEL_ROOM).all() for gap in gaps)
+            placed.append(Dot(x, y, "" if crowded else dot.label, dot.own))
+        return placed
 
 
 def steps(edges: ArrayLike, heights: ArrayLike) -> tuple[ArrayLike, ArrayLike]:

@@ -82,7 +82,11 @@ def carry_over(earlier: Run, store: Store) -> int:
     theirs = Store(earlier)
     # A decision that was made in this run is not brought back from a copy of it.
     own_ns = {d.time_ns for d in store.decisions().values() if not d.carried_from}
-    decisions = {k: d for k, d in theirs.decisions().items() if d.time_ns not in own_ns}
+    decisions = {
+        key: decision
+        for key, decision in theirs.decisions().items()
+        if not (decision.carried_from and decision.time_ns in own_ns)
+    }
     if not decisions:
         return 0
     matches = list(_matches(_sightings(theirs, decisions), pairs, store, decisions))

@@ -66,30 +66,39 @@ def event_key(number: int) -> str:
     return f"event-{number}"
 
 
-def read_journal(folder: Path) -> list[Decision]:
-    """In the order of writing. An unfinished last line was never confirmed, and is left out."""
-    path = folder / JOURNAL
-    decisions = []
-    for number, line in enumerate(_whole_lines(path).splitlines(), 1):
+class Journal:
+    """An unfinished last line was never confirmed: it is left out, and then written over."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / JOURNAL
+        self._known: tuple[bytes, dict[str, Decision]] = b"", {}
+
+    def read(self) -> dict[str, Decision]:
+        """The last decision on each subject, by its key. Only new lines are parsed."""
+        text, (old, decisions) = self._whole_lines(), self._known
+        if not text.startswith(old):
+            old, decisions = b"", {}
+        lines = enumerate(text[len(old) :].splitlines(), old.count(b"\n") + 1)
+        added = (self._parse(line, number) for number, line in lines if line.strip())
+        self._known = text, (decisions := decisions | {new.key: new for new in added})
+        return dict(decisions)
+
+    def append(self, decisions: Iterable[Decision]) -> None:
+        with self.path.open("ab") as file:
+            file.truncate(len(self._whole_lines()))
+            file.writelines(decision.model_dump_json().encode() + b"\n" for decision in decisions)
+            file.flush()
+            os.fsync(file.fileno())
+        sync(self.path.parent)
+
+    def _whole_lines(self) -> bytes:
+        text = self.path.read_bytes() if self.path.exists() else b""
+        return text[: text.rfind(b"\n") + 1]
+
+    def _parse(self, line: bytes, number: int) -> Decision:
         try:
-            decisions += [Decision.model_validate_json(line)] if line.strip() else []
+            return Decision.model_validate_json(line)
         except ValidationError as error:
             first = error.errors()[0]
             cause = ": ".join([*map(str, first["loc"]), first["msg"]])
-            raise InputError(f"{path}, line {number}, cannot be read: {cause}") from None
-    return decisions
-
-
-def append(folder: Path, decisions: Iterable[Decision]) -> None:
-    path = folder / JOURNAL
-    with path.open("ab") as file:
-        file.truncate(len(_whole_lines(path)))
-        file.writelines(decision.model_dump_json().encode() + b"\n" for decision in decisions)
-        file.flush()
-        os.fsync(file.fileno())
-    sync(folder)
-
-
-def _whole_lines(path: Path) -> bytes:
-    text = path.read_bytes() if path.exists() else b""
-    return text[: text.rfind(b"\n") + 1]
+            raise InputError(f"{self.path}, line {number}, cannot be read: {cause}") from None

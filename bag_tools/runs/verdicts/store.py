@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 from bag_tools.runs.events import Event, find_events, write_events
 from bag_tools.runs.folder import EVENTS, Run
-from bag_tools.runs.verdicts.journal import Decision, Subject, append, event_key, read_journal
+from bag_tools.runs.verdicts.journal import Decision, Journal, Subject, event_key
 from bag_tools.runs.verdicts.sheet import Sheet
 from ovood_ros.errors import InputError
 
@@ -21,6 +21,7 @@ class Store:
     def __init__(self, run: Run, events: Sequence[Event] | None = None) -> None:
         """Without `events`, they are found in the records when first needed."""
         self.run, self._events, self._table = run, events, run.path / EVENTS
+        self._journal = Journal(run.path)
 
     @functools.cached_property
     def events(self) -> Sequence[Event]:
@@ -30,6 +31,15 @@ class Store:
         """The last decision on each subject, by its key."""
         _, logged, by_hand = self._read()
         return logged | by_hand
+
+    def logged(self) -> dict[str, Decision]:
+        """The same without the table's latest edits, which concern only events."""
+        return self._journal.read()
+
+    def stamp(self) -> str:
+        """It changes whenever the decisions may have."""
+        stats = (path.stat() for path in (self._table, self._journal.path) if path.exists())
+        return "-".join(f"{stat.st_ino}.{stat.st_size}.{stat.st_ctime_ns}" for stat in stats)
 
     @contextmanager
     def changing(self) -> Iterator[dict[str, Decision]]:
@@ -43,7 +53,7 @@ class Store:
             if changed := [new for key, new in after.items() if new is not before.get(key)]:
                 # The table comes first: without its line in the journal, it is an edit by hand.
                 self._save(sheet, changed, logged)
-                append(self.run.path, [*by_hand.values(), *changed])
+                self._journal.append([*by_hand.values(), *changed])
         finally:
             os.close(folder)
 
@@ -58,7 +68,7 @@ class Store:
 
     def _read(self) -> tuple[Sheet | None, dict[str, Decision], dict[str, Decision]]:
         """The table, the journal's decisions, and the table's edits that the journal lacks."""
-        logged = {decision.key: decision for decision in read_journal(self.run.path)}
+        logged = self.logged()
         if not self._table.exists():
             return None, logged, {}
         sheet, saved_ns = Sheet(self._table), self._table.stat().st_mtime_ns

@@ -1,0 +1,1 @@
+"""`ovood review`: a page on loopback for verdicts and missed objects."""
