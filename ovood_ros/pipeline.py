@@ -129,8 +129,11 @@ class Pipeline:
             watch.lap("fuse")
         objects = stages.filter_objects(stream, frame, findings, road, health, self.config)
         watch.lap("filter")
+        anomaly_map = maps.probability if maps else None
         pose = stages.follow_camera(stream, frame, self.config)
-        tracked = stages.track(stream, frame, objects, pose, self._prompts, self.config)
+        tracked = stages.track(
+            stream, frame, objects, anomaly_map, pose, self._prompts, self.config
+        )
         objects, in_metres = stages.locate(frame, tracked, pose, self.config)
         watch.lap("track")
         return Result(
@@ -138,7 +141,7 @@ class Pipeline:
             road=road,
             faults=health.faults,
             notices=health.notices,
-            anomaly_map=maps.probability if maps else None,
+            anomaly_map=anomaly_map,
             hidden_part=health.hidden_part,
             objects=in_metres,
             vehicle_frame=pose.ground.mount.frame_id if pose.ground else "",

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ovood_ros.config import Config
 from ovood_ros.detections import Fate, Findings, Floats, Objects
 from ovood_ros.frames import Fault, Frame, Notice, Road, Segmentation
+from ovood_ros.geometry.camera import Calibration
 from ovood_ros.geometry.ground import Ground
 from ovood_ros.geometry.masks import mean_inside, resized_like
 from ovood_ros.health import find_faults
@@ -18,9 +19,9 @@ from ovood_ros.road.finder import FrameRoad
 from ovood_ros.segmenter.segmenter import Segmenter
 from ovood_ros.stream import Stream
 from ovood_ros.tracking import metres
-from ovood_ros.tracking.camera_motion import Step, unfollowed
+from ovood_ros.tracking.camera_motion import Step, ground_at_rest
 from ovood_ros.tracking.kalman import Estimates
-from ovood_ros.tracking.sightings import Sightings, sight
+from ovood_ros.tracking.sightings import Viewpoint
 from ovood_ros.tracking.track import Track
 from ovood_ros.tracking.untracked import single_frame_tracks
 from ovood_ros.views import FAR_ROAD_XY
@@ -138,7 +139,7 @@ def filter_objects(
 def follow_camera(stream: Stream, frame: Frame, config: Config) -> Pose:
     """The road's plane with the pitch of this moment, and the camera's motion."""
     if stream.still or not config.tracking.enabled:
-        return Pose(unfollowed(frame, stream.camera.mount), None)
+        return Pose(ground_at_rest(frame, stream.camera.mount), None)
     _, far_road_y = stream.state.far_road_xy or FAR_ROAD_XY
     return Pose(*stream.state.motion.update(frame, stream.camera.mount, far_road_y))
 
@@ -147,21 +148,19 @@ def track(
     stream: Stream,
     frame: Frame,
     objects: Objects,
+    anomaly_map: Floats | None,
     pose: Pose,
     prompts: frozenset[Prompt],
     config: Config,
 ) -> Tracked:
     """Gives ids to confirmed tracks, and keeps their weak boxes published."""
-
-    def sightings(boxes_xyxy: Floats) -> Sightings:
-        ignored = stream.masks.ignored
-        return sight(boxes_xyxy, frame.size_wh, frame.calibration, pose.ground, ignored)
-
+    lens = frame.calibration or Calibration.usual(frame.size_wh)
+    view = Viewpoint(frame.size_wh, lens, pose.ground, stream.masks.ignored)
     if not pose.step:
-        return Tracked(objects, *single_frame_tracks(objects, sightings, pose.ground))
+        return Tracked(objects, *single_frame_tracks(objects, view))
     tracker = stream.state.tracker
     tracker.follow_settings(prompts, config.threshold)
-    objects = tracker.update(objects, sightings, pose.ground, pose.step)
+    objects = tracker.update(objects, anomaly_map, view, pose.step)
     return Tracked(objects, tracker.tracks, tracker.estimates)
 
 

@@ -42,7 +42,7 @@ def follow(stream, hazards=(), users=(), rgb=None, calibration=None):
     found = Findings(hazards, np.ones(len(hazards)), np.ones(len(hazards)), users)
     objects = stages.filter_objects(stream, frame, found, None, health, config)
     pose = stages.follow_camera(stream, frame, config)
-    tracked = stages.track(stream, frame, objects, pose, frozenset(), config)
+    tracked = stages.track(stream, frame, objects, None, pose, frozenset(), config)
     return stages.locate(frame, tracked, pose, config)[0]
 
 

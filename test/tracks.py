@@ -25,10 +25,10 @@ class Follower:
         self.config = changed(DEFAULT, settings or {})
         self.stream = Stream.start(self.config, "", Masks.of(self.config), still)
 
-    def __call__(self, hazards, time_s=0.0, users=None, rgb=GREY, **inputs):
+    def __call__(self, hazards, time_s=0.0, users=None, rgb=GREY, anomaly_map=None, **inputs):
         frame, config = Frame(rgb, round(time_s * 1e9), **inputs), self.config
         objects = Objects(hazards, users or Detections.empty())
         pose = stages.follow_camera(self.stream, frame, config)
-        tracked = stages.track(self.stream, frame, objects, pose, frozenset(), config)
+        tracked = stages.track(self.stream, frame, objects, anomaly_map, pose, frozenset(), config)
         objects, in_metres = stages.locate(frame, tracked, pose, config)
         return Result(*objects, objects=in_metres)

@@ -64,7 +64,7 @@ class Calibration:
 
     @classmethod
     def usual(cls, size_wh: tuple[int, int]) -> Calibration:
-        """A pinhole that sees 53° across. It serves tracking without a calibration, never metres."""
+        """A pinhole that sees 53° across, for tracking without a calibration. Not for metres."""
         width, height = size_wh
         return cls(size_wh, (width, width), ((width - 1) / 2, (height - 1) / 2))
 
@@ -83,14 +83,25 @@ class Calibration:
         if not (self.distortion and len(pixels)):
             rays[:, :2] = (pixels - self.centre_xy) / self.focal_xy
             return rays
-        (fx, fy), (cx, cy) = self.focal_xy, self.centre_xy
-        lens = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]), np.array(self.distortion)
         if self.fisheye:
-            rays[:, :2] = cv2.fisheye.undistortPoints(pixels[None], *lens).reshape(-1, 2)
+            rays[:, :2] = cv2.fisheye.undistortPoints(pixels[None], *self._lens).reshape(-1, 2)
         else:
-            ideal = cv2.undistortImagePoints(pixels[None], *lens, None, _UNTIL_CONVERGED)
+            ideal = cv2.undistortImagePoints(pixels[None], *self._lens, None, _UNTIL_CONVERGED)
             rays[:, :2] = (ideal.reshape(-1, 2) - self.centre_xy) / self.focal_xy
-        project: Any = cv2.fisheye.projectPoints if self.fisheye else cv2.projectPoints
-        back = project(rays[None], np.zeros(3), np.zeros(3), *lens)[0].reshape(-1, 2)
+        back = self.pixels(rays, self.size_wh) - 0.5
         rays[np.abs(back - pixels).max(axis=1) > 0.5] = np.nan  # OpenCV fails without saying so.
         return rays
+
+    def pixels(self, rays: Floats, size_wh: tuple[int, int]) -> Floats:
+        """The point (N, 2) at which each ray, with z = 1, shows: the inverse of `rays`."""
+        if self.distortion:
+            project: Any = cv2.fisheye.projectPoints if self.fisheye else cv2.projectPoints
+            points = project(rays[None], np.zeros(3), np.zeros(3), *self._lens)[0].reshape(-1, 2)
+        else:
+            points = rays[:, :2] * self.focal_xy + self.centre_xy
+        return np.asarray((points + 0.5) * size_wh / self.size_wh)
+
+    @property
+    def _lens(self) -> tuple[Floats, Floats]:
+        (fx, fy), (cx, cy) = self.focal_xy, self.centre_xy
+        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]), np.array(self.distortion)

@@ -37,7 +37,7 @@ def assign(
     """The rows of the tracks and of the boxes that pair up, at the least cost in all."""
     if not (tracks and len(boxes.rows)):
         return np.empty(0, np.intp), np.empty(0, np.intp)
-    flags = [(t.road_user, t.confirmed, t.confirmed and t.faint_s <= memory_s) for t in tracks]
+    flags = [(t.road_user, t.confirmed, t.holds(memory_s)) for t in tracks]
     road_user, confirmed, holds = np.array(flags).T[..., None]
 
     # These are (tracks, boxes, 4).

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from ovood_ros.config.vehicle import TrackingConfig
-from ovood_ros.detections import Fate, Floats, Objects
+from ovood_ros.detections import Detections, Fate, Floats, Objects
 from ovood_ros.geometry.boxes import inside
 
 PART_SHARE = 0.6
@@ -23,8 +23,6 @@ _LEAST = 1e-9
 
 
 class Boxes(NamedTuple):
-    """The hazards' candidates, and then the road users."""
-
     xyxy: Floats
     rows: NDArray[np.intp]
     """In the candidates, or in the road users."""
@@ -63,6 +61,22 @@ def trackable(objects: Objects, threshold: float, config: TrackingConfig) -> Box
         faint=np.concatenate([faint, np.zeros(len(users), bool)]),
         embeddings=embeddings,
     )
+
+
+def with_faint(objects: Objects, boxes: Boxes, extra: Detections) -> tuple[Objects, Boxes]:
+    """Adds `extra` to the candidates, and as faint boxes to the end of `boxes`."""
+    count = len(extra)
+    added = Boxes(
+        xyxy=extra.boxes_xyxy,
+        rows=len(objects.candidates) + np.arange(count),
+        road_user=np.zeros(count, bool),
+        margins=np.full(count, -np.inf),
+        faint=np.ones(count, bool),
+        embeddings=np.zeros((count, boxes.embeddings.shape[1]), np.float32),
+    )
+    candidates = Detections.concatenate([objects.candidates, extra])
+    joined = Boxes(*map(np.concatenate, zip(boxes, added, strict=True)))
+    return objects._replace(candidates=candidates), joined
 
 
 def _is_part(boxes_xyxy: Floats, margins: Floats, least_margin: float) -> NDArray[np.bool_]:

@@ -1,7 +1,10 @@
 """Where the camera is above the road in each frame, and how it has moved since the last one."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,12 +21,17 @@ USUAL_INTERVAL_S = 0.1
 """The time that is assumed between frames whose stamps do not advance."""
 MEASURED_SIGMA_RAD = math.radians(0.03)
 """Of a turn between two frames, by the picture or by odometry."""
-PICTURE_SHARE_SIGMA = 0.1
-"""The picture's measure is also off by this share of the turn, through parallax."""
+PARALLAX_SIGMAS = 0.3, 0.1
+"""The picture's yaw and pitch are also off by these shares, since the scenery is not all far."""
 TURN_SIGMA_RPS = 0.1
 """How fast the camera may turn where nothing measures it."""
 LEVEL = Mount(height_m=0.0)
 """Stands in for an unknown mount, so that the picture's shift can be taken for a turn."""
+
+
+class Turn(NamedTuple):
+    angle_rad: float
+    sigma_rad: float = MEASURED_SIGMA_RAD
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Step:
     duration_s: float = USUAL_INTERVAL_S
     rotation: Floats = field(default_factory=lambda: np.eye(3))
     """(3, 3), which takes a direction from the earlier optical frame to the later."""
-    turn_sigmas_rad: tuple[float, float] = (TURN_SIGMA_RPS * USUAL_INTERVAL_S,) * 2
+    turn_sigmas_rad: tuple[float, float] = (0.0, 0.0)
     """Of its yaw and its pitch."""
     velocity_mps: Floats | None = None
     """(3,) over the ground; None without odometry or a mount."""
@@ -46,14 +54,14 @@ def overridden(mount: Mount | None, config: MountConfig) -> Mount | None:
     angles = {"pitch": config.pitch_deg, "roll": config.roll_deg, "yaw": config.yaw_deg}
     keys = {f"{name}_rad": math.radians(angle) for name, angle in angles.items()}
     keys |= {"x_m": config.x_m, "y_m": config.y_m}
-    given: dict[str, float] = {key: value for key, value in keys.items() if value}
+    given: dict[str, Any] = {key: value for key, value in keys.items() if value}
     if config.height_m:
         given = {"height_m": config.height_m, "pitch_rad": 0.0, "roll_rad": 0.0, **given}
         mount = mount or LEVEL
-    return replace(mount, **given) if mount and given else mount  # type: ignore[arg-type]
+    return replace(mount, **given) if mount and given else mount
 
 
-def unfollowed(frame: Frame, config: MountConfig) -> Ground | None:
+def ground_at_rest(frame: Frame, config: MountConfig) -> Ground | None:
     """The road as the mount alone gives it, if the frame has what positions need."""
     if not (frame.calibration and (mount := overridden(frame.mount, config))):
         return None
@@ -64,83 +72,91 @@ def unfollowed(frame: Frame, config: MountConfig) -> Ground | None:
 class CameraMotion:
     pitch: PitchFilter
     picture: PictureShift = field(default_factory=PictureShift)
+    pitch_source: Literal["picture", "odometry", "tf"] = "picture"
+    """Most vehicles' odometry and tf are planar, so they count once their pitch has changed."""
     stamp_ns: int | None = None
     mount: Mount | None = None
     odometry: Odometry | None = None
     """These three are the last frame's."""
-    pitch_source: str = "picture"
-    """`tf` or `odometry`, once it has shown a change of pitch. Most never do."""
 
     @classmethod
-    def of(cls, config: MountConfig) -> "CameraMotion":
+    def of(cls, config: MountConfig) -> CameraMotion:
         return cls(PitchFilter(math.radians(config.pitch_sigma_deg)))
 
     def update(
         self, frame: Frame, config: MountConfig, far_road_y: float
     ) -> tuple[Ground | None, Step]:
         elapsed_s = 0 if self.stamp_ns is None else (frame.stamp_ns - self.stamp_ns) / 1e9
-        step_s, self.stamp_ns = elapsed_s if elapsed_s > 0 else USUAL_INTERVAL_S, frame.stamp_ns
-        ground = unfollowed(frame, config)
+        step_s = elapsed_s if elapsed_s > 0 else USUAL_INTERVAL_S
+        ground = ground_at_rest(frame, config)
         mount, odometry = (ground.mount, frame.odometry) if ground else (None, None)
-        now = mount or LEVEL
-        before = self.mount if mount and self.mount else now
-        earlier, self.mount, self.odometry = self.odometry, mount, odometry
-        both = (earlier, odometry) if earlier and odometry else None
-        if now.pitch_rad != before.pitch_rad:
-            self.pitch_source = "tf"
-        elif both and both[0].pitch_rad != both[1].pitch_rad and self.pitch_source != "tf":
-            self.pitch_source = "odometry"
+        yaw, pitch = self._measure_turns(frame, mount, odometry, step_s, far_road_y)
+        unknown = Turn(0.0, TURN_SIGMA_RPS * min(step_s, 0.5))
+        self.pitch.update(pitch.angle_rad if pitch else None, (pitch or unknown).sigma_rad, step_s)
+        yaw, pitch = yaw or unknown, pitch or unknown
 
-        # The turns of the vehicle's body, each with its standard deviation.
-        yaw, pitch = (
-            (None, None)
-            if both and self.pitch_source != "picture"
-            else self._turn_in_picture(frame, mount, far_road_y)
-        )
-        if both:
-            yaw = (both[0].yaw_rate_rps + both[1].yaw_rate_rps) / 2 * step_s, MEASURED_SIGMA_RAD
-        if mount and self.pitch_source == "tf":
-            pitch = 0.0, MEASURED_SIGMA_RAD
-        elif both and self.pitch_source == "odometry":
-            nose_down = both[1].pitch_rad - both[0].pitch_rad
-            pitch = nose_down * math.cos(now.yaw_rad), MEASURED_SIGMA_RAD
-        unknown = 0.0, TURN_SIGMA_RPS * min(step_s, 0.5)
-        (yaw_rad, yaw_sigma), (pitch_rad, pitch_sigma) = yaw or unknown, pitch or unknown
-
-        self.pitch.update(pitch_rad if pitch else None, pitch_sigma, step_s)
-        turned = replace(now, yaw_rad=now.yaw_rad + yaw_rad, pitch_rad=now.pitch_rad + pitch_rad)
-        rotation = turned.rotation.T @ before.rotation
-        if ground:
-            followed = replace(now, pitch_rad=now.pitch_rad + self.pitch.pitch_rad)
-            sigma_rad = 0.0 if self.pitch_source == "tf" else self.pitch.sigma_rad
-            ground = Ground(followed, math.hypot(sigma_rad, math.radians(config.slope_sigma_deg)))
+        # Both poses are in the vehicle's frame of this moment, with the road level.
+        now = _turned(mount or LEVEL, 0, self.pitch.pitch_rad)
+        earlier = self.mount if mount and self.mount else mount or LEVEL
+        before = _turned(earlier, 0, self.pitch.pitch_rad - pitch.angle_rad)
+        rotation = _turned(now, yaw.angle_rad, 0).rotation.T @ before.rotation
         velocity = change = None
-        if ground and odometry:
-            velocity = _velocity_mps(ground.mount, odometry)
-            if earlier:
-                last = replace(ground.mount, pitch_rad=ground.mount.pitch_rad - pitch_rad)
-                change = velocity - rotation @ _velocity_mps(last, earlier)
-        return ground, Step(step_s, rotation, (yaw_sigma, pitch_sigma), velocity, change)
+        if odometry:
+            velocity = _velocity_mps(now, odometry)
+            if self.odometry:
+                change = velocity - rotation @ _velocity_mps(before, self.odometry)
+        if ground:
+            sigma_rad = 0.0 if self.pitch_source == "tf" else self.pitch.sigma_rad
+            ground = Ground(now, math.hypot(sigma_rad, math.radians(config.slope_sigma_deg)))
+        self.stamp_ns, self.mount, self.odometry = frame.stamp_ns, mount, odometry
+        return ground, Step(step_s, rotation, (yaw.sigma_rad, pitch.sigma_rad), velocity, change)
 
-    def _turn_in_picture(
+    def _measure_turns(
+        self,
+        frame: Frame,
+        mount: Mount | None,
+        odometry: Odometry | None,
+        step_s: float,
+        far_road_y: float,
+    ) -> tuple[Turn | None, Turn | None]:
+        """The yaw to the left and the pitch down since the last frame, beyond the mount's own."""
+        yaw = pitch = None
+        if mount and self.mount and mount.pitch_rad != self.mount.pitch_rad:
+            self.pitch_source = "tf"
+        if mount and self.pitch_source == "tf":
+            pitch, self.pitch.pitch_rad = Turn(0.0), 0.0
+        if mount and odometry and self.odometry:
+            yaw = Turn((self.odometry.yaw_rate_rps + odometry.yaw_rate_rps) / 2 * step_s)
+            nose_down = odometry.pitch_rad - self.odometry.pitch_rad
+            if not pitch and (nose_down or self.pitch_source == "odometry"):
+                pitch, self.pitch_source = Turn(nose_down * math.cos(mount.yaw_rad)), "odometry"
+        if yaw and pitch:
+            self.picture.patch = None
+            return yaw, pitch
+        seen_yaw, seen_pitch = self._turns_in_picture(frame, mount, far_road_y)
+        return yaw or seen_yaw, pitch or seen_pitch
+
+    def _turns_in_picture(
         self, frame: Frame, mount: Mount | None, far_road_y: float
-    ) -> tuple[tuple[float, float], tuple[float, float]] | tuple[None, None]:
+    ) -> tuple[Turn | None, Turn | None]:
         lens = frame.calibration or Calibration.usual(frame.size_wh)
-        horizon_y = far_road_y
-        if mount:
-            above_px = lens.focal_xy[1] * math.tan(min(mount.pitch_rad, 1.5))
-            horizon_y = (lens.centre_xy[1] - above_px) / lens.size_wh[1]
+        (width, height), (focal_x, focal_y) = lens.size_wh, lens.focal_xy
+        tilt = min(mount.pitch_rad, 1.5) if mount else 0.0
+        horizon_y = (lens.centre_xy[1] - focal_y * math.tan(tilt)) / height if mount else far_road_y
         # Where the horizon is out of view, driving moves all of the picture.
-        shift = self.picture.measure(frame.rgb, horizon_y) if 0 < horizon_y < 1 else None
-        if shift is None:
+        if not (shift := 0 < horizon_y < 1 and self.picture.measure(frame.rgb, horizon_y)):
             return None, None
-        squeeze = math.cos(mount.pitch_rad) ** 2 if mount else 1.0
-        yaw = shift[0] * lens.size_wh[0] / lens.focal_xy[0]
-        pitch = -shift[1] * lens.size_wh[0] / lens.focal_xy[1] * squeeze
-        return (
-            (yaw, math.hypot(MEASURED_SIGMA_RAD, 3 * PICTURE_SHARE_SIGMA * yaw)),
-            (pitch, math.hypot(MEASURED_SIGMA_RAD, PICTURE_SHARE_SIGMA * pitch)),
+        right, down = shift[0] * width / focal_x, shift[1] * width / focal_y
+        angles = right * math.cos(tilt), -down * math.cos(tilt) ** 2
+        yaw, pitch = (
+            Turn(angle, math.hypot(MEASURED_SIGMA_RAD, share * angle))
+            for angle, share in zip(angles, PARALLAX_SIGMAS, strict=True)
         )
+        return yaw, pitch
+
+
+def _turned(mount: Mount, yaw_rad: float, pitch_rad: float) -> Mount:
+    return replace(mount, yaw_rad=mount.yaw_rad + yaw_rad, pitch_rad=mount.pitch_rad + pitch_rad)
 
 
 def _velocity_mps(mount: Mount, odometry: Odometry) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,10 @@ EDGE_SIGMA = 0.04
 """The standard deviation of a box's edge is that many pixels, plus this share of its size."""
 HIDDEN_FOOT_SIGMA_RAD = 0.1
 """Of a foot that the frame's edge or the bonnet hides."""
+CUT_FACTOR = 5.0
+"""On the sideways errors of a box that the frame's side cuts."""
+MARGIN = 0.005
+"""A box that comes within this share of the frame's edge is cut by it."""
 
 _ENDS = [0, 3, 0, 1, 0, 1, 2, 1], [2, 3, 2, 1, 0, 3, 2, 3]
 """The columns of the two ends of a box's lower, upper, left and right edge."""
@@ -34,33 +39,48 @@ class Sightings(NamedTuple):
         return Sightings(*(column.take(rows, 0) for column in self))
 
 
-def sight(
-    boxes_xyxy: Floats,
-    size_wh: tuple[int, int],
-    calibration: Calibration | None,
-    ground: Ground | None,
-    ignored: Floats | None = None,
-) -> Sightings:
-    """`ignored` is the mask of the vehicle's own body, if there is one."""
-    points = (boxes_xyxy[:, _ENDS[0]] + boxes_xyxy[:, _ENDS[1]]).reshape(-1, 2) / 2
-    lens = calibration or Calibration.usual(size_wh)
-    rays = lens.rays(points, size_wh).reshape(-1, 4, 3)
-    inverse_depths = ground.inverse_depths(rays[:, 0]) if ground else np.full(len(rays), np.nan)
-    if np.isnan(rays).any():  # The lens model has no solution there, but tracking needs none.
-        usual = Calibration.usual(size_wh).rays(points, size_wh).reshape(-1, 4, 3)
-        rays = np.where(np.isnan(rays), rays[:, :1] + usual - usual[:, :1], rays)
-        rays = np.where(np.isnan(rays), usual, rays)
+@dataclass(frozen=True)
+class Viewpoint:
+    """What is needed to turn one frame's boxes into sightings, and back."""
 
-    sizes_px = np.maximum(boxes_xyxy[:, 2:] - boxes_xyxy[:, :2], 1)
-    sizes = np.maximum(np.abs(rays[:, [3, 0], [0, 1]] - rays[:, [2, 1], [0, 1]]), 1e-4)
-    edges = EDGE_SIGMA_PX / sizes_px + EDGE_SIGMA
-    sigmas = np.concatenate([edges * sizes, 1.5 * edges], axis=1)
+    size_wh: tuple[int, int]
+    lens: Calibration
+    ground: Ground | None
+    ignored: Floats | None
+    """The mask of the vehicle's own body."""
 
-    hidden = boxes_xyxy[:, 3] >= 0.995 * size_wh[1]
-    if ignored is not None:
-        below = (points[::4] / size_wh + (0, 0.005)).clip(0, 0.999) * ignored.shape[::-1]
-        hidden |= ignored[below[:, 1].astype(int), below[:, 0].astype(int)] > 0.5
-    sigmas[hidden, 1::2] = HIDDEN_FOOT_SIGMA_RAD, 1
-    cut = (boxes_xyxy[:, 0] <= 0.005 * size_wh[0]) | (boxes_xyxy[:, 2] >= 0.995 * size_wh[0])
-    sigmas[cut, ::2] *= 5
-    return Sightings(np.hstack([rays[:, 0, :2], np.log(sizes)]), sigmas**2, inverse_depths)
+    def sight(self, boxes_xyxy: Floats) -> Sightings:
+        points = (boxes_xyxy[:, _ENDS[0]] + boxes_xyxy[:, _ENDS[1]]).reshape(-1, 2) / 2
+        rays = self.lens.rays(points, self.size_wh).reshape(-1, 4, 3)
+        inverse_depths = np.full(len(rays), np.nan)
+        if self.ground:
+            inverse_depths = self.ground.inverse_depths(rays[:, 0])
+        if np.isnan(rays).any():  # The lens model has no solution there, but tracking needs none.
+            usual = Calibration.usual(self.size_wh).rays(points, self.size_wh).reshape(-1, 4, 3)
+            rays = np.where(np.isnan(rays), rays[:, :1] + usual - usual[:, :1], rays)
+            rays = np.where(np.isnan(rays), usual, rays)
+
+        sizes = np.maximum(np.abs(rays[:, [3, 0], [0, 1]] - rays[:, [2, 1], [0, 1]]), 1e-4)
+        edges = EDGE_SIGMA_PX / np.maximum(boxes_xyxy[:, 2:] - boxes_xyxy[:, :2], 1) + EDGE_SIGMA
+        sigmas = np.concatenate([edges * sizes, 2**0.5 * edges], axis=1)
+        left, _, right, _ = boxes_xyxy.T / self.size_wh[0]
+        sigmas[(left <= MARGIN) | (right >= 1 - MARGIN), ::2] *= CUT_FACTOR
+        below_feet = points[::4] + np.array([0, MARGIN * self.size_wh[1]])
+        sigmas[self.hides(below_feet), 1::2] = HIDDEN_FOOT_SIGMA_RAD, 1
+        values = np.concatenate([rays[:, 0, :2], np.log(sizes)], axis=1)
+        return Sightings(values, sigmas**2, inverse_depths)
+
+    def hides(self, points_xy: Floats) -> NDArray[np.bool_]:
+        """Whether each point lies below the frame, or on the vehicle's own body."""
+        shares = points_xy / self.size_wh
+        hidden: NDArray[np.bool_] = shares[:, 1] >= 1
+        if self.ignored is not None:
+            columns, rows = (shares.clip(0, 0.999) * self.ignored.shape[::-1]).astype(int).T
+            hidden |= self.ignored[rows, columns] > 0.5
+        return hidden
+
+    def box_of(self, values: Floats) -> Floats:
+        """The box that would give these four `Sightings.values`."""
+        x, y, width, height = *values[:2], *np.exp(values[2:])
+        rays = np.array([[x - width / 2, y - height, 1], [x + width / 2, y, 1]])
+        return self.lens.pixels(rays, self.size_wh).ravel()

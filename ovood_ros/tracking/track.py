@@ -59,6 +59,10 @@ class Track:
         """How fast an object of its kind may move over the ground."""
         return ROAD_USER_SPEED_SIGMA_MPS if self.road_user else HAZARD_SPEED_SIGMA_MPS
 
+    def holds(self, memory_s: float) -> bool:
+        """Whether a faint box may continue it."""
+        return self.confirmed and self.faint_s <= memory_s
+
     def age(self, step_s: float, memory_s: float) -> bool:
         """Lets time pass, and returns whether the track survives."""
         self.row = NO_ROW

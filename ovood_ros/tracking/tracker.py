@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ovood_ros.config.vehicle import TrackingConfig
-from ovood_ros.detections import Fate, Floats, Objects
+from ovood_ros.detections import Detections, Fate, Floats, Objects
 from ovood_ros.geometry.ground import Ground
 from ovood_ros.prompts.parsing import Prompt
 from ovood_ros.stored import StoredArray
 from ovood_ros.tracking import kalman
 from ovood_ros.tracking.association import assign
-from ovood_ros.tracking.boxes import Boxes, trackable
+from ovood_ros.tracking.boxes import Boxes, trackable, with_faint
 from ovood_ros.tracking.camera_motion import Step
 from ovood_ros.tracking.kalman import STATES, Estimates
+from ovood_ros.tracking.map_search import search_map
 from ovood_ros.tracking.names import TrackNames
-from ovood_ros.tracking.sightings import Sightings
+from ovood_ros.tracking.sightings import Sightings, Viewpoint
 from ovood_ros.tracking.track import NO_ROW, Track, note_sightings
 
 MAX_TRACKS = 256
@@ -67,29 +68,29 @@ class Tracker:
         self.prompts, self.threshold = prompts, threshold
 
     def update(
-        self,
-        objects: Objects,
-        sight: Callable[[Floats], Sightings],
-        ground: Ground | None,
-        step: Step,
+        self, objects: Objects, anomaly_map: Floats | None, view: Viewpoint, step: Step
     ) -> Objects:
         """Gives ids to confirmed tracks, and publishes their boxes even under the threshold.
 
         A box over the threshold stays published, whether or not its track is confirmed.
         """
+        self._predict(view.ground, step)
         boxes = trackable(objects, self.threshold, self.config)
-        self._predict(ground, step)
-        if not len(boxes.rows):
+        if not (self.tracks or len(boxes.rows)):
             return objects
-        seen = sight(boxes.xyxy)
-        seen.variances[boxes.margins < 0] *= WEAK_VARIANCE
         if self.appearances.shape[1] != boxes.embeddings.shape[1]:
             self.appearances = np.zeros((len(self.tracks), boxes.embeddings.shape[1]), np.float32)
-        pairs = assign(
-            self.tracks, self.estimates, self.appearances, boxes, seen, self.config.memory_s
-        )
-        rows, columns = self._add_tracks(*pairs, boxes)
-        self._correct(rows, seen.take(columns), boxes.embeddings[columns], ground, step)
+        seen = view.sight(boxes.xyxy)
+        rows, columns = self._assign(boxes, seen)
+        if anomaly_map is not None and (found := self._search(anomaly_map, view, boxes, rows)):
+            extra = Detections.concatenate(list(found.values()))
+            rows = np.concatenate([rows, list(found)])
+            columns = np.concatenate([columns, len(boxes.rows) + np.arange(len(found))])
+            objects, boxes = with_faint(objects, boxes, extra)
+            seen = view.sight(boxes.xyxy)
+        rows, columns = self._add_tracks(rows, columns, boxes)
+        seen.variances[boxes.margins < 0] *= WEAK_VARIANCE
+        self._correct(rows, seen.take(columns), boxes.embeddings[columns], view.ground, step)
         return self._publish(objects, rows.tolist(), columns, boxes, step.duration_s)
 
     def _keep(self, wanted: Sequence[bool] | NDArray[np.bool_]) -> None:
@@ -107,6 +108,26 @@ class Tracker:
         if len(alive) > MAX_TRACKS:
             alive[np.argsort([track.unseen_s for track in self.tracks])[MAX_TRACKS:]] = False
         self._keep(alive)
+
+    def _assign(self, boxes: Boxes, seen: Sightings) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        memory_s = self.config.memory_s
+        return assign(self.tracks, self.estimates, self.appearances, boxes, seen, memory_s)
+
+    def _search(
+        self, anomaly_map: Floats, view: Viewpoint, boxes: Boxes, paired: NDArray[np.intp]
+    ) -> dict[int, Detections]:
+        """A box from the map for each confirmed hazard that has none, by the track's row."""
+        found: dict[int, Detections] = {}
+        for row in sorted(set(range(len(self.tracks))) - set(paired.tolist())):
+            track = self.tracks[row]
+            if track.road_user or not track.holds(self.config.memory_s):
+                continue
+            taken = [boxes.xyxy[~boxes.road_user & (boxes.margins >= 0)]]
+            taken += [own.boxes_xyxy for own in found.values()]
+            expected = view.box_of(self.estimates.means[row, kalman.BOX])
+            if box := search_map(track, expected, anomaly_map, np.concatenate(taken), view):
+                found[row] = box
+        return found
 
     def _add_tracks(
         self, rows: NDArray[np.intp], columns: NDArray[np.intp], boxes: Boxes
