@@ -11,7 +11,8 @@ string[] faults
 # With the fault obscured, the part of the road that is hidden, such as "far left"; else empty.
 string hidden_part
 # road_lost (no box was filtered by the road; it comes with no_road), odd_stamp,
-# no_calibration (there are no positions), no_mask (the road mask is missing or unusable)
+# no_calibration and no_mount (there are no positions), no_odometry (there are no velocities),
+# no_mask (the road mask is missing or unusable)
 string[] notices
 # Why decoding or inference failed; else empty.
 string error
@@ -38,3 +39,6 @@ float64 road_confidence
 # The probability of an anomaly, row by row over the whole frame; empty where there is no map.
 float32[] anomaly_map
 uint32 anomaly_map_columns
+# This camera's objects, and the frame that they are in; that is empty where there are no positions.
+Track[] objects
+string vehicle_frame

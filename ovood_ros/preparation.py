@@ -1,16 +1,19 @@
 """From a camera's messages to a `Frame`. The node and the offline tool both go through here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from ovood_ros.config.vehicle import CameraConfig
+from ovood_ros.config.vehicle import CameraConfig, MountConfig
 from ovood_ros.detections import Pixels
 from ovood_ros.errors import InputError, OvoodError
 from ovood_ros.frames import Frame, Notice, Road
 from ovood_ros.geometry.camera import Calibration
+from ovood_ros.geometry.vehicle import Mount
 from ovood_ros.road.sources import road_from_mask
+from ovood_ros.tracking.camera_motion import overridden
 from ovood_ros.wire.images import decode_mask
 from ovood_ros.wire.messages import stamp_ns
+from ovood_ros.wire.vehicle import VehicleState
 
 
 @dataclass(frozen=True)
@@ -23,24 +26,36 @@ class SideInputs:
     road_mask: Any = None
     mask_age_s: float = 0.0
     """How long before the image the mask arrived."""
+    vehicle: VehicleState = field(default_factory=VehicleState)
+    """What tf and odometry say for the image's header."""
 
 
 def prepare_frame(
     rgb: Pixels, stamp: int, inputs: SideInputs, camera: CameraConfig, mask_timeout_s: float
 ) -> Frame:
-    """A calibration or a mask that cannot be used is a problem of the frame, and never an error."""
-    calibration, road, problems = None, None, {}
-    if camera.mount.height_m:
+    """A side input that cannot be used is a problem of the frame, and never an error."""
+    calibration, road, problems, vehicle = None, None, {}, inputs.vehicle
+    if camera.mount.height_m or vehicle.mount:
         try:
             calibration = _calibration(inputs)
         except OvoodError as error:
             problems[Notice.NO_CALIBRATION] = f"no positions: {error}"
+        if vehicle.odometry_problem:
+            problems[Notice.NO_ODOMETRY] = f"no velocities: {vehicle.odometry_problem}"
+    elif vehicle.mount_problem:
+        problems[Notice.NO_MOUNT] = f"no positions: {vehicle.mount_problem}"
     if camera.road.takes_masks:
         try:
             road = _road(inputs, stamp, camera, mask_timeout_s)
         except OvoodError as error:
             problems[Notice.NO_MASK] = str(error)
-    return Frame(rgb, stamp, calibration, road, problems)
+    mount = vehicle.mount or mount_of(vehicle, camera.mount)
+    return Frame(rgb, stamp, calibration, road, problems, mount, vehicle.odometry)
+
+
+def mount_of(vehicle: VehicleState, config: MountConfig) -> Mount | None:
+    """What tf and the config say together."""
+    return overridden(vehicle.mount or (vehicle.origin if config.height_m else None), config)
 
 
 def _calibration(inputs: SideInputs) -> Calibration:

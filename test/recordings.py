@@ -8,13 +8,14 @@ import cv2
 import numpy as np
 from fakes import BlobDetector, scene
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from bag_tools.bags.types import header, message, typestore
 from ovood_ros.wire.messages import image_message
 
 START_NS = 1_700_000_000 * 10**9
 STEP_NS = 10**8
+TF = "tf2_msgs/msg/TFMessage"
 BLOBS = ["--preset", "stock"]
 for _setting in ("device=cpu", "prompts=red", "combine=max", "threshold=0.3", "tracking.enabled=1"):
     BLOBS += ["--set", _setting]
@@ -78,6 +79,7 @@ def write_rosbag2(path, entries, storage="MCAP", compression="NONE"):
 
 def write_ros1(path, entries, compression=None):
     store, writer, connections = get_typestore(Stores.ROS1_NOETIC), rosbag1.Writer(path), {}
+    store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF))
     if compression:
         writer.set_compression(rosbag1.Writer.CompressionFormat[compression])
     with writer:

@@ -6,14 +6,17 @@ import numpy as np
 import pytest
 from fakes import blob_config, blob_pipeline, scene
 from recordings import load_blobs, raw, time_ns, write_rosbag2
+from vehicles import link, tf
 
 from bag_tools.bags.types import header, message
 from bag_tools.runs.making import make_run
 from bag_tools.runs.plan import Plan
 from bag_tools.sources import Selection, find_sources
 from ovood_ros.frames import Notice
+from ovood_ros.geometry.vehicle import Mount
 from ovood_ros.preparation import SideInputs, prepare_frame
 from ovood_ros.wire.depth import BitDepth
+from ovood_ros.wire.vehicle import Channel, VehicleReader
 
 SETTINGS = {
     "image": "/cam/image",
@@ -89,7 +92,8 @@ def in_the_node(messages):
     node, clock, pipeline = mock.Mock(), mock.Mock(), blob_pipeline(SETTINGS)
     node.get_clock().now().nanoseconds = time_ns(NOW)
     with mock.patch.multiple(camera, Subscriber=subscribe, time=clock):
-        own = camera.Camera(node, pipeline.config, "", lambda: None)
+        vehicle = VehicleReader(pipeline.config.vehicle)
+        own = camera.Camera(node, pipeline.config, "", vehicle, lambda: None)
         for topic, at_ns, content in messages:
             clock.monotonic.return_value = (at_ns - time_ns(0)) / 1e9
             callbacks[topic](content)
@@ -121,3 +125,12 @@ def test_the_node_and_the_offline_tool_give_the_same_result(inputs, notice, caus
     assert stored.hazards.scores.tolist() == live.hazards.scores.tolist() != []
     np.testing.assert_array_equal(stored.hazards.positions_m, live.hazards.positions_m)
     assert np.isnan(live.hazards.positions_m).all() == (notice == Notice.NO_CALIBRATION)
+
+
+def test_a_mount_from_the_config_is_in_the_vehicles_frame_and_needs_no_transform():
+    config = blob_config({"mount.height_m": 1.5, "vehicle.frame_height_m": 0.4})
+    reader = VehicleReader(config.vehicle)
+    reader.add(Channel.STATIC, tf(link("base_link", "lidar")))
+    inputs = SideInputs("", info(), vehicle=reader.state("camera", 0))
+    frame = prepare_frame(RGB, 0, inputs, config, 1.0)
+    assert (frame.mount, frame.problems) == (Mount(1.5, road_z_m=-0.4, frame_id="base_link"), {})

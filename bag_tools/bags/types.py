@@ -33,6 +33,27 @@ FOREIGN = {
         "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox2D bbox; string id"
     ),
     "vision_msgs/msg/Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
+    "vision_msgs/msg/BoundingBox3D": "geometry_msgs/Pose center; geometry_msgs/Vector3 size",
+    "vision_msgs/msg/Detection3D": (
+        "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox3D bbox; string id"
+    ),
+    "vision_msgs/msg/Detection3DArray": "std_msgs/Header header; Detection3D[] detections",
+    "autoware_perception_msgs/msg/ObjectClassification": "uint8 label; float32 probability",
+    "autoware_perception_msgs/msg/Shape": (
+        "uint8 type; geometry_msgs/Polygon footprint; geometry_msgs/Vector3 dimensions"
+    ),
+    "autoware_perception_msgs/msg/DetectedObjectKinematics": (
+        "geometry_msgs/PoseWithCovariance pose_with_covariance; bool has_position_covariance;"
+        " uint8 orientation_availability; geometry_msgs/TwistWithCovariance twist_with_covariance;"
+        " bool has_twist; bool has_twist_covariance"
+    ),
+    "autoware_perception_msgs/msg/DetectedObject": (
+        "float32 existence_probability; ObjectClassification[] classification;"
+        " DetectedObjectKinematics kinematics; Shape shape"
+    ),
+    "autoware_perception_msgs/msg/DetectedObjects": (
+        "std_msgs/Header header; DetectedObject[] objects"
+    ),
     "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": (
         "std_msgs/Header header; int32 width; int32 height; string encoding; uint64 pts;"
         " uint8 flags; bool is_bigendian; uint8[] data"

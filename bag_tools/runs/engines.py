@@ -23,6 +23,9 @@ class Engine(Protocol):
     def begin(self, source: Source) -> Stream | None:
         """What is carried from frame to frame of this source."""
 
+    def tell(self, shot: Shot) -> None:
+        """Hears of each shot before it is processed, also of one that cannot be decoded."""
+
     def process(
         self, source: Source, stream: Stream | None, shot: Shot, frame: Frame
     ) -> tuple[Result, str]:
@@ -39,6 +42,9 @@ class PipelineEngine:
 
     def begin(self, source: Source) -> Stream | None:
         return None if source.still else self._pipeline.stream(source.camera)
+
+    def tell(self, shot: Shot) -> None:
+        """Its frames hold their mount and odometry already."""
 
     def process(
         self, source: Source, stream: Stream | None, shot: Shot, frame: Frame
@@ -68,9 +74,13 @@ class NodeEngine:
     def begin(self, source: Source) -> None:
         return None
 
+    def tell(self, shot: Shot) -> None:
+        self._node.tell(shot.vehicle_messages)
+
     def process(
         self, source: Source, stream: Stream | None, shot: Shot, frame: Frame
     ) -> tuple[Result, str]:
         image = frame if shot.message is None else shot.message
         # Replay does not keep the recording's timing, so a stale mask is withheld here.
-        return self._node.process(image, shot.camera_info, shot.road_mask if frame.road else None)
+        mask = shot.road_mask if frame.road else None
+        return self._node.process(image, shot.camera_info, mask, shot.frame_id)

@@ -1,6 +1,5 @@
 """The files that derive from a run's records, written in one streaming pass."""
 
-import itertools
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,31 +9,28 @@ from pathlib import Path
 import numpy as np
 from pydantic_core import to_json
 
-from bag_tools.bags.types import header, typestore
-from bag_tools.bags.writer import BagWriter
 from bag_tools.files import atomic
 from bag_tools.runs.events import find_events, write_events
 from bag_tools.runs.folder import DETECTIONS, EVENTS, HAZARDS, SourceInfo
+from bag_tools.runs.hazards_bag import hazards_bag
 from bag_tools.runs.record import FrameRecord, exact
 from bag_tools.runs.rle import segmentation
 from bag_tools.runs.summary import Tally
+from ovood_ros.config import Config
 from ovood_ros.detections import NO_TRACK, Fate
-from ovood_ros.node.launching import NODE_NAME
-from ovood_ros.wire.messages import hazards_message, road_users_message
 
 Sink = Callable[[FrameRecord], None]
-DETECTIONS_TYPE = "vision_msgs/msg/Detection2DArray"
 
 
 def write_exports(
-    folder: Path, sources: Sequence[SourceInfo], records: Iterable[FrameRecord]
+    folder: Path, sources: Sequence[SourceInfo], records: Iterable[FrameRecord], config: Config
 ) -> None:
     shutil.rmtree(folder / HAZARDS, ignore_errors=True)  # A run that was killed here leaves one.
     tally = Tally()
     stills = {source.name for source in sources if source.still}
     with (
         coco_results(folder / DETECTIONS, sources, lambda record: record.source in stills) as coco,
-        _published(folder / HAZARDS, sources) as publish,
+        hazards_bag(folder / HAZARDS, sources, plain_names(sources), config) as publish,
     ):
 
         def passing() -> Iterator[FrameRecord]:
@@ -94,26 +90,3 @@ def plain_names(sources: Sequence[SourceInfo]) -> dict[str, str]:
         s.name: f"s{n}_{w}".rstrip("_")
         for n, (s, w) in enumerate(zip(sources, words, strict=True), 1)
     }
-
-
-@contextmanager
-def _published(path: Path, sources: Sequence[SourceInfo]) -> Iterator[Sink]:
-    """Writes the bag of hazards at the frames' record times, so that it plays beside its source."""
-    starts_ns = {source.name: source.start_ns for source in sources}
-    spaces = {
-        name: f"/{NODE_NAME}/{plain}" if len(sources) > 1 else f"/{NODE_NAME}"
-        for name, plain in plain_names(sources).items()
-    }
-    fillers = {"hazards": hazards_message, "road_users": road_users_message}
-    with BagWriter(path) as bag:
-        for space, topic in itertools.product(spaces.values(), fillers):
-            bag.declare(f"{space}/{topic}", DETECTIONS_TYPE)
-
-        def add(record: FrameRecord) -> None:
-            head = header(record.stamp_ns, record.frame_id)
-            time_ns = starts_ns[record.source] + record.time_ns
-            for topic, fill in fillers.items():
-                if (message := fill(typestore().types, head, record.result)) is not None:
-                    bag.write(f"{spaces[record.source]}/{topic}", time_ns, message)
-
-        yield add

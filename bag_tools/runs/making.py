@@ -141,7 +141,7 @@ def _complete(plan: Plan, folder: Path, executor: Executor) -> None:
         executor.submit([part for part in parts if not part.done], meter)
 
     records = (record for part in parts for record in read_records(part.path))
-    write_exports(folder, [describe(source) for source in plan.sources], records)
+    write_exports(folder, [describe(source) for source in plan.sources], records, plan.config)
     with atomic(folder / FRAMES) as scratch, scratch.open("wb") as whole:
         for part in parts:
             with part.path.open("rb") as file:

@@ -19,8 +19,9 @@ from bag_tools.sources import Source, decoded
 from bag_tools.sources.source import Integers, printable
 from ovood_ros.errors import FrameError, ModelError
 from ovood_ros.frames import Fault, Notice, Result
-from ovood_ros.preparation import SideInputs, prepare_frame
+from ovood_ros.preparation import SideInputs, mount_of, prepare_frame
 from ovood_ros.stream import Stream
+from ovood_ros.wire.vehicle import VehicleReader
 
 logger = logging.getLogger(__name__)
 
@@ -84,14 +85,19 @@ class Part:
         camera = engine.config.of_camera(source.camera)
         mask_timeout_s = engine.config.node.mask_timeout_s
         reported: set[Notice] = set()
+        vehicle = VehicleReader(engine.config.vehicle)
         with closing(decoded(source.frames(indices))) as pictures:
             for shot, rgb in pictures:
+                engine.tell(shot)
+                for channel, message in shot.vehicle_messages:
+                    vehicle.add(channel, message)
+                state = vehicle.state(shot.frame_id, shot.stamp_ns)
                 if isinstance(rgb, FrameError):
                     size_wh, mark = (0, 0), ""
                     result, error = Result(faults=(Fault.UNDECODABLE,)), printable(str(rgb))
                 else:
                     inputs = SideInputs(
-                        source.topic, shot.camera_info, shot.road_mask, shot.mask_age_s
+                        source.topic, shot.camera_info, shot.road_mask, shot.mask_age_s, state
                     )
                     frame = prepare_frame(rgb, shot.stamp_ns, inputs, camera, mask_timeout_s)
                     for notice in frame.problems.keys() - reported:
@@ -114,4 +120,6 @@ class Part:
                     error,
                     result,
                     tracked=engine.config.tracking.enabled and not source.still,
+                    odometry=state.odometry,
+                    mount=mount_of(state, camera.mount),
                 )

@@ -11,9 +11,11 @@ import numpy as np
 from pydantic_core import from_json, to_json
 
 from bag_tools.runs import rle
-from ovood_ros.detections import NO_TRACK, Detections, Fate, Floats
+from bag_tools.runs.stored_objects import object_from_json, object_to_json
+from ovood_ros.detections import Detections, Fate, Floats
 from ovood_ros.errors import InputError
 from ovood_ros.frames import FAILURES, Fault, Notice, Result
+from ovood_ros.geometry.vehicle import Mount, Odometry
 
 VERSION = 2
 _FATE_NAMES = [fate.name.lower() for fate in Fate]
@@ -45,6 +47,9 @@ class FrameRecord:
     tracked: bool = False
     """The frame went through the tracker, so a hazard with no id is not confirmed yet. Version 1
     does not say, and gave every published hazard of such a frame an id."""
+    odometry: Odometry | None = None
+    mount: Mount | None = None
+    """From tf and the config, without the pitch that the pipeline has estimated."""
 
     @property
     def image_id(self) -> str | int:
@@ -68,11 +73,15 @@ class FrameRecord:
             "tracked": self.tracked,
             "status": self.status,
             "faults": result.faults,
-            **({"hidden_part": result.hidden_part} if result.hidden_part else {}),
+            "hidden_part": result.hidden_part,
             "notices": result.notices,
             "timings_ms": {stage: round(ms, 3) for stage, ms in result.timings_ms.items()},
             "candidates": _columns(result.candidates),
             "road_users": _columns(result.road_users),
+            "vehicle_frame": result.vehicle_frame,
+            "objects": [object_to_json(found) for found in result.objects],
+            "odometry": self.odometry,
+            "mount": self.mount,
         }
         return to_json(line, inf_nan_mode="null") + b"\n"
 
@@ -87,12 +96,16 @@ class FrameRecord:
             notices=tuple(map(Notice, line["notices"])),
             timings_ms=line["timings_ms"],
             hidden_part=line.get("hidden_part", ""),
+            objects=tuple(map(object_from_json, line.get("objects", ()))),
+            vehicle_frame=line.get("vehicle_frame", ""),
         )
         width, height = line["size_wh"]
         plain = {key: line[key] for key in _PLAIN}
-        return cls(
-            **plain, size_wh=(width, height), result=result, tracked=line.get("tracked", False)
-        )
+        plain["tracked"] = line.get("tracked", False)
+        if odometry := line.get("odometry"):
+            odometry = Odometry(**odometry | {"velocity_mps": tuple(odometry["velocity_mps"])})
+        plain["mount"] = Mount(**mount) if (mount := line.get("mount")) else None
+        return cls(**plain, size_wh=(width, height), result=result, odometry=odometry)
 
 
 _PLAIN = (
@@ -130,34 +143,28 @@ def exact(values: Floats) -> Any:
 
 def _columns(detections: Detections) -> dict[str, Any]:
     """Converts to JSON columns. Names, masks and positions are kept only for published rows."""
-    if not len(detections):
-        return {}
-    columns = {
+    published = detections.fates == Fate.PUBLISHED
+    placed = np.isfinite(detections.positions_m).all(axis=1) & published
+    return {
         "boxes_xyxy": detections.boxes_xyxy.astype(float).round(2).tolist(),
         "scores": exact(detections.scores),
         "labels": detections.labels.tolist(),
         "fates": [_FATE_NAMES[fate] for fate in detections.fates.tolist()],
+        "raw_scores": exact(detections.raw_scores),
+        "track_ids": detections.track_ids.tolist(),
+        "names": detections.names[published].tolist(),
+        "masks": [
+            None if mask is None else rle.encode(mask) for mask in detections.masks[published]
+        ],
+        "placed": np.flatnonzero(placed).tolist(),
+        "positions_m": exact(detections.positions_m[placed]),
+        "covariances_m2": exact(detections.covariances_m2[placed]),
     }
-    if (detections.raw_scores != detections.scores).any():
-        columns["raw_scores"] = exact(detections.raw_scores)
-    if (detections.track_ids != NO_TRACK).any():
-        columns["track_ids"] = detections.track_ids.tolist()
-    published = detections.fates == Fate.PUBLISHED
-    if any(names := detections.names[published].tolist()):
-        columns["names"] = names
-    masks = [None if mask is None else rle.encode(mask) for mask in detections.masks[published]]
-    if any(masks):
-        columns["masks"] = masks
-    placed = np.isfinite(detections.positions_m).all(axis=1) & published
-    if placed.any():
-        columns["placed"] = np.flatnonzero(placed).tolist()
-        columns["positions_m"] = exact(detections.positions_m[placed])
-        columns["covariances_m2"] = exact(detections.covariances_m2[placed])
-    return columns
 
 
 def _detections(columns: dict[str, Any]) -> Detections:
-    if not columns:
+    """Earlier releases left out the columns that said nothing."""
+    if not columns.get("scores"):
         return _NOTHING
     found = Detections.of(columns["boxes_xyxy"], columns["scores"], columns["labels"])
     found.fates[:] = [_FATES[name] for name in columns["fates"]]
@@ -169,7 +176,7 @@ def _detections(columns: dict[str, Any]) -> Detections:
             found.masks[row] = None if mask is None else rle.decode(mask)
     if "track_ids" in columns:
         found.track_ids[:] = columns["track_ids"]
-    if "placed" in columns:
+    if columns.get("placed"):
         found.positions_m[columns["placed"]] = columns["positions_m"]
         found.covariances_m2[columns["placed"]] = columns["covariances_m2"]
     if "raw_scores" in columns:

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from bag_tools.bags.reader import is_bag
 from bag_tools.files import atomic
 from bag_tools.runs.folder import SUMMARY, TIMING, Run, SourceInfo
 from bag_tools.runs.record import FrameRecord
 from bag_tools.sources.finding import SKIPPED
 from ovood_ros.frames import Notice
+from ovood_ros.wire.vehicle import NO_TF
 
 MAX_ERRORS = 5
 
@@ -24,9 +26,11 @@ class Tally:
         self._faults: Counter[str] = Counter()
         self._notices: Counter[str] = Counter()
         self._errors: list[str] = []
+        self._mounted = 0
 
     def add(self, record: FrameRecord) -> None:
         self._statuses[record.status] += 1
+        self._mounted += bool(record.result.vehicle_frame)
         self._faults.update(fault.value for fault in record.result.faults)
         self._notices.update(notice.value for notice in record.result.notices)
         if record.error and len(self._errors) < MAX_ERRORS:
@@ -41,6 +45,7 @@ class Tally:
         summary = {
             **counts,
             "notices": self._notices,
+            "with_positions": self._mounted,
             "first_errors": self._errors,
             "events": events,
             "skipped": _skipped(sources),
@@ -83,9 +88,14 @@ def warnings(run: Run) -> list[str]:
         faults = ", ".join(f"{count:,} {fault}" for fault, count in summary["faults"].items())
         bad = counted(summary["frames"] - summary["ok"], "frame")
         lines.append(f"{bad} failed or cannot be trusted ({faults})")
-    for notice in (Notice.NO_CALIBRATION, Notice.NO_MASK):
-        if count := summary.get("notices", {}).get(notice.value):
+    notices = summary.get("notices", {})
+    for notice in (Notice.NO_CALIBRATION, Notice.NO_MOUNT, Notice.NO_ODOMETRY, Notice.NO_MASK):
+        if count := notices.get(notice.value):
             lines.append(f"in {counted(count, 'frame')}, {notice.meaning}")
+    explained = Notice.NO_CALIBRATION.value in notices or Notice.NO_MOUNT.value in notices
+    drives = any(is_bag(source.path) and not source.still for source in run.sources)
+    if drives and summary["ok"] and summary.get("with_positions") == 0 and not explained:
+        lines.append(NO_TF)
     return [*lines, *summary["first_errors"]]
 
 

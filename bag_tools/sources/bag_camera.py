@@ -6,6 +6,7 @@ import itertools
 import math
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from bag_tools.bags.foxglove import ENCODINGS, ros_type
 from bag_tools.bags.reader import Bag, Index, Reader, decoders_of
 from bag_tools.datasets.message import TYPE as TRUTH_TYPE
+from bag_tools.sources.bag_vehicle import BagVehicle
 from bag_tools.sources.clock import mended, recording_start
 from bag_tools.sources.source import Integers, Shot, Shots, Source, broken
 from bag_tools.sources.video_topic import MAX_REORDER, decode_packets, leading_pictures
@@ -58,9 +60,12 @@ class BagCamera(Source):
         # Ground truth marks a converted dataset, whose frames are stills, and gives their names.
         self._truths = bag.index(_topics_of(bag, (TRUTH_TYPE,)))
         self.still = len(self._truths) > 0
+        self._vehicle = BagVehicle(bag, topic, config.vehicle, self.start_ns) if config else None
         config = config or Config.model_construct()
-        if config.cameras:
-            self.camera = _camera_of(topic, config)
+        self.camera = camera_of(topic, config)
+        if config.cameras and not self.camera:
+            names = ", ".join(config.cameras)
+            raise InputError(f"none of the config's cameras ({names}) reads {topic}")
         settings = config.of_camera(self.camera)
         frame_id = next((message.header.frame_id for message in sample if message), "")
         self._infos = bag.index(_info_topic(bag, topic, settings.camera_info, frame_id))
@@ -68,7 +73,7 @@ class BagCamera(Source):
         self._masks = bag.index(find_images(bag, masks))
         if masks and not len(self._masks):
             raise InputError(f"road.mask_topic: {bag.path} has no message on {masks}")
-        self.damage = bag.damage
+        self.damage = bag.damage + (self._vehicle.notes if self._vehicle else [])
         if strays:
             self.damage.append(
                 f"{bag.path} has stray record times on {topic}, in {strays} of its frames; "
@@ -89,20 +94,28 @@ class BagCamera(Source):
 
     def _read(self, indices: Integers) -> Shots:
         with self.bag.reader() as reader:
-            # The sample reaches back, so that it is as large at the recording's end.
-            sample = (_decode(reader, row) for row in self._images[max(indices[0] - 2, 0) :])
-            codecs = Counter(map(codec_of, itertools.islice(filter(None, sample), _SAMPLE)))
-            if not (codec := max(codecs, key=codecs.__getitem__, default="")):
-                yield from (self._shot(reader, index) for index in indices.tolist())
-                return
-            for stretch in np.split(indices, np.flatnonzero(np.diff(indices) > _RESTART_GAP) + 1):
-                decoder = VideoDecoder(codec)
-                for row in self.rows[: self._headers]:
-                    decoder.feed(_decode(reader, row), -1)
-                packets = range(fresh_start(reader, self._images, stretch[0]), len(self._images))
-                shots = decode_packets(decoder, (self._shot(reader, index) for index in packets))
-                for index in stretch.tolist():
-                    yield next(shot for shot in shots if shot.index == index)
+            last_ns = None
+            for shot in self._pictures(reader, indices):
+                now_ns = self.start_ns + shot.time_ns
+                since = self._vehicle.between(reader, last_ns, now_ns) if self._vehicle else ()
+                yield replace(shot, vehicle_messages=since) if since else shot
+                last_ns = now_ns
+
+    def _pictures(self, reader: Reader, indices: Integers) -> Shots:
+        # The sample reaches back, so that it is as large at the recording's end.
+        sample = (_decode(reader, row) for row in self._images[max(indices[0] - 2, 0) :])
+        codecs = Counter(map(codec_of, itertools.islice(filter(None, sample), _SAMPLE)))
+        if not (codec := max(codecs, key=codecs.__getitem__, default="")):
+            yield from (self._shot(reader, index) for index in indices.tolist())
+            return
+        for stretch in np.split(indices, np.flatnonzero(np.diff(indices) > _RESTART_GAP) + 1):
+            decoder = VideoDecoder(codec)
+            for row in self.rows[: self._headers]:
+                decoder.feed(_decode(reader, row), -1)
+            packets = range(fresh_start(reader, self._images, stretch[0]), len(self._images))
+            shots = decode_packets(decoder, (self._shot(reader, index) for index in packets))
+            for index in stretch.tolist():
+                yield next(shot for shot in shots if shot.index == index)
 
     def _shot(self, reader: Reader, index: int) -> Shot:
         time_ns = int(self.times_ns[index])
@@ -181,11 +194,10 @@ def configured_topics(config: Config, camera: str = "") -> list[str]:
     return transport_topics(name)
 
 
-def _camera_of(topic: str, config: Config) -> str:
-    for camera in config.cameras:
-        if topic.strip("/") in configured_topics(config, camera):
-            return camera
-    raise InputError(f"none of the config's cameras ({', '.join(config.cameras)}) reads {topic}")
+def camera_of(topic: str, config: Config) -> str:
+    """The name of the config's camera that reads this topic; empty if there is none."""
+    readers = (c for c in config.cameras if topic.strip("/") in configured_topics(config, c))
+    return next(readers, "")
 
 
 def _decode(reader: Reader, row: Index) -> Any:

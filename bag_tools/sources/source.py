@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ovood_ros.detections import Pixels
 from ovood_ros.errors import FrameError
 from ovood_ros.wire.depth import BitDepth
+from ovood_ros.wire.vehicle import Channel
 
 Integers = NDArray[np.int64]
 Shots = Generator["Shot", None, None]
@@ -55,6 +56,9 @@ class Shot:
     """How long before the frame that mask was recorded."""
     depth: BitDepth | None = None
     """What `decode` uses for the message. Shots are decoded in any order, so each has its own."""
+    vehicle_messages: Sequence[tuple[Channel, Any]] = ()
+    """The tf and odometry since the shot before, for a `VehicleReader`. Only a source that was
+    opened with a config has them."""
 
 
 def broken(reason: object) -> Callable[[], Pixels]:

@@ -1,5 +1,6 @@
 """One camera's inputs: its newest frame, calibration and road mask, and the count of its frames."""
 
+import math
 import threading
 import time
 from collections import Counter
@@ -15,16 +16,20 @@ from ovood_ros.frames import Frame
 from ovood_ros.node.conditions import ERROR, WARN, Conditions, Recent
 from ovood_ros.node.subscriber import CAMERA, CAMERA_INFO, IMAGES, PROFILE_HINT, Subscriber
 from ovood_ros.node.types import ROS_TYPES
+from ovood_ros.node.vehicle import Vehicle
 from ovood_ros.node.video_input import Picture, VideoInput
 from ovood_ros.preparation import SideInputs, prepare_frame
 from ovood_ros.wire.depth import BitDepth
 from ovood_ros.wire.images import decode_message
 from ovood_ros.wire.messages import make, stamp_ns
 from ovood_ros.wire.topics import info_topics
+from ovood_ros.wire.vehicle import NO_ODOMETRY, NO_TF
 from ovood_ros.wire.video import codec_of
 
 POLL_S = 0.2
 MAX_LOST_SHARE = 0.1
+PATIENCE_S = 1.0
+"""For tf and odometry to turn up after the first frame, before the log says that there is none."""
 COUNTS = ("received", "processed", "dropped", "failed")
 
 
@@ -38,8 +43,13 @@ class Arrival:
 class Camera:
     """The executor's thread fills it, and the worker's thread takes from it."""
 
-    def __init__(self, node: Node, config: Config, name: str, wake: Callable[[], None]) -> None:
-        self.name = name
+    def __init__(
+        self, node: Node, config: Config, name: str, vehicle: Vehicle, wake: Callable[[], None]
+    ) -> None:
+        self.name, self._vehicle = name, vehicle
+        self.lacks = ""
+        """What the results lack because the vehicle does not publish it at all."""
+        self._lacking_s = 0.0
         self.conditions = Conditions()
         self.arrivals, self.latencies_ms = Recent(), Recent()
         self._node, self._limits, self._wake = node, config.node, wake
@@ -51,7 +61,7 @@ class Camera:
         self._video: VideoInput | None = None
         self._quiet_s = 0.0
 
-        settings = self._settings = config.of_camera(name)
+        settings = self.settings = config.of_camera(name)
         topic = f"{name}/image" if name and settings.image == "image" else settings.image
         self.image = Subscriber(node, topic, CAMERA, self._on_image, on_gap=self._on_gap)
         info, *others = (
@@ -74,6 +84,10 @@ class Camera:
         text = f"{lost} of the last {lost + arrived} frames were lost on the way; {PROFILE_HINT}"
         lossy = lost > max(2, MAX_LOST_SHARE * (lost + arrived))
         self.conditions.set("transport", WARN, text if lossy else "")
+        self._lacking_s += POLL_S if self.lacks else 0
+        if self._lacking_s >= PATIENCE_S:
+            self._lacking_s = -math.inf  # It is said once.
+            self._node.get_logger().warning(f"{f'camera {self.name}'.strip()}: {self.lacks}")
 
     def close(self) -> None:
         for subscriber in self._subscribers:
@@ -148,12 +162,17 @@ class Camera:
             return {name: self._counts[name] for name in COUNTS}
 
     def prepare(self, arrival: Arrival, depth: BitDepth) -> Frame:
-        """Decodes an image, and joins the newest calibration and road mask to it."""
+        """Decodes an image, and joins the calibration, road mask, mount and odometry to it."""
         mask, mask_age_s = None, 0.0
         if newest := self._mask:
             mask, mask_age_s = newest.message, arrival.at_s - newest.at_s
-        inputs = SideInputs(self.image.topic, self._info, mask, mask_age_s)
         message = arrival.message
         rgb = message.decode() if isinstance(message, Picture) else decode_message(message, depth)
         stamp = stamp_ns(message.header)
-        return prepare_frame(rgb, stamp, inputs, self._settings, self._limits.mask_timeout_s)
+        vehicle = self._vehicle.state(message.header.frame_id, stamp)
+        if not (vehicle.mount or vehicle.mount_problem or self.settings.mount.height_m):
+            self.lacks = NO_TF
+        else:
+            self.lacks = "" if vehicle.odometry or vehicle.odometry_problem else NO_ODOMETRY
+        inputs = SideInputs(self.image.topic, self._info, mask, mask_age_s, vehicle)
+        return prepare_frame(rgb, stamp, inputs, self.settings, self._limits.mask_timeout_s)

@@ -27,7 +27,9 @@ from ovood_ros.node.conditions import ERROR, WARN, Conditions
 from ovood_ros.node.diagnostics import PERIOD_S, Diagnostics
 from ovood_ros.node.launching import NODE_NAME, READY
 from ovood_ros.node.outputs import Outputs
+from ovood_ros.node.scene_outputs import SceneOutputs
 from ovood_ros.node.serving import Lane, Server, one_line
+from ovood_ros.node.vehicle import Vehicle
 from ovood_ros.node.watchdog import Watchdog
 from ovood_ros.node.worker import Worker
 
@@ -57,6 +59,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         """Why the node gave up, and why it could not be configured."""
         self._stop, self._detector = stop, detector
         self._server: Server | None = None
+        self._vehicle: Vehicle | None = None
         self._active: Sequence[Camera] = ()
         self._facts: dict[str, Any] = {}
         self._conditions, self._watchdog = Conditions(), Watchdog(self.config.node)
@@ -81,17 +84,19 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         self._say_idle("loading the model")
         try:
             names = self.config.cameras or [""]
-            cameras = [Camera(self, self.config, name, self._wake) for name in names]
+            self._vehicle = vehicle = Vehicle(self, self.config.vehicle)
+            cameras = [Camera(self, self.config, name, vehicle, self._wake) for name in names]
             pipeline = self._worker.call(self._load)
             lanes = [
                 Lane(camera, pipeline.stream(camera.name), Outputs(self, camera, self.config.node))
                 for camera in cameras
             ]
+            scene = SceneOutputs(self, cameras, self.config)
         except Exception as error:  # rclpy would swallow it and log nothing.
             self.refusal = self._explain(error)
             self._conditions.set("state", ERROR, f"cannot configure: {self.refusal}")
             return FAILURE
-        self._server, self._facts = Server(pipeline, lanes, self._watchdog), pipeline.facts
+        self._server, self._facts = Server(pipeline, lanes, scene, self._watchdog), pipeline.facts
         self._say_idle("inactive")
         return SUCCESS
 
@@ -122,6 +127,8 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         cameras, self._active = self._active, ()
         for camera in cameras:
             camera.close()
+        if self._vehicle:
+            self._vehicle.close()
         self._worker.call(lambda: None)  # Nothing is published once the transition has ended.
         self._say_idle("inactive")
         return SUCCESS
@@ -132,6 +139,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
 
             for outputs in [lane.outputs for lane in self._server.lanes]:
                 outputs.close()
+            self._server.scene.close()
             self._server, self._facts = None, {}
             gc.collect()
             torch.cuda.empty_cache()
@@ -172,6 +180,8 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
         return response
 
     def _poll(self) -> None:
+        if self._vehicle and self._active:
+            self._vehicle.poll(self._active[0].image.topic)
         for camera in self._active:
             camera.poll()
 
@@ -180,7 +190,8 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
             self._worker.post(self._server.serve)
 
     def _on_jump(self, jump: Any) -> None:
-        if self._server:
+        if self._server and self._vehicle:
+            self._vehicle.forget_motion()
             for camera in self._active:
                 camera.forget()
             self._worker.post(self._server.reset)

@@ -35,6 +35,7 @@ class Diagnostics:
                 "latency_median_ms": f"{statistics.median(latencies_ms):.1f}",
                 "latency_max_ms": f"{max(latencies_ms):.1f}",
                 **camera.counts(),
+                "lacks": camera.lacks,
             }
             part = f"camera {camera.name}".strip()
             conditions = camera.conditions.current()

@@ -11,13 +11,13 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from ovood_ros.config.node import NodeConfig
-from ovood_ros.detections import Detections, Floats
+from ovood_ros.detections import Floats
 from ovood_ros.drawing import annotate_result
 from ovood_ros.frames import FAILURES, Fault, Frame, Notice, Result
-from ovood_ros.geometry.ground import footprint_points
 from ovood_ros.node.camera import Arrival, Camera
 from ovood_ros.node.conditions import ERROR, WARN
 from ovood_ros.node.markers import marker_array
+from ovood_ros.node.surroundings import Surroundings
 from ovood_ros.node.types import ROS_TYPES
 from ovood_ros.wire import messages
 from ovood_ros.wire.status import status_message
@@ -28,12 +28,14 @@ TOPICS: dict[str, tuple[str, Any]] = {
     "hazards": ("vision_msgs/msg/Detection2DArray", 10),
     "road_users": ("vision_msgs/msg/Detection2DArray", 10),
     "hazard_points": ("sensor_msgs/msg/PointCloud2", 10),
+    "clearing_points": ("sensor_msgs/msg/PointCloud2", 10),
     "frame_status": ("ovood_ros/msg/FrameStatus", STATUS_QOS),
     "markers": ("visualization_msgs/msg/MarkerArray", 1),
     "debug_image": ("sensor_msgs/msg/Image", 1),
     "road_mask": ("sensor_msgs/msg/Image", 1),
     "anomaly_map": ("sensor_msgs/msg/Image", 1),
 }
+NO_POINTS = np.empty((0, 3))
 PICTURES = ("debug_image", "road_mask", "anomaly_map")
 
 
@@ -64,24 +66,21 @@ class Outputs:
         return bool(self._publishers[topic].get_subscription_count())
 
     def publish(
-        self,
-        arrival: Arrival,
-        result: Result,
-        error: str = "",
-        problems: Mapping[Notice, str] | None = None,
+        self, arrival: Arrival, frame: Frame | None, result: Result, error: str = ""
     ) -> None:
         """Publishes a frame's status, and its detections if they may be published."""
         header = arrival.message.header
-        self._send("hazards", messages.hazards_message(ROS_TYPES, header, result))
+        boxes = messages.in_image_frame(result, frame.mount if frame else None)
+        self._send("hazards", messages.hazards_message(ROS_TYPES, header, boxes))
         latency_s = time.monotonic() - arrival.at_s
-        self._send("road_users", messages.road_users_message(ROS_TYPES, header, result))
+        self._send("road_users", messages.road_users_message(ROS_TYPES, header, boxes))
         counts = self._camera.counts("failed" if FAILURES & set(result.faults) else "processed")
         del counts["received"]
         rest = {"header": header, "error": error, "latency_ms": 1e3 * latency_s, **counts}
         self._send(
             "frame_status", status_message(ROS_TYPES, result, self._config.full_status, **rest)
         )
-        self._diagnose(result, error, problems or {}, latency_s)
+        self._diagnose(result, error, frame.problems if frame else {}, latency_s)
 
     def _diagnose(
         self, result: Result, error: str, problems: Mapping[Notice, str], latency_s: float
@@ -99,24 +98,32 @@ class Outputs:
         text = f"missed deadline: a result took {latency_s:.2f} s, over {deadline_s:g} s"
         conditions.set("deadline", WARN, text if latency_s > deadline_s else "")
 
-    def show(self, header: Any, frame: Frame, result: Result) -> None:
-        """Publishes the points, markers and pictures of a decoded frame that have a subscriber."""
-        size_wh, calibration = frame.size_wh, frame.calibration
-        if calibration and self._wanted("hazard_points"):
-            obstacles = Detections.concatenate([result.hazards, result.road_users])
-            points_m = footprint_points(obstacles, calibration, size_wh)
-            # An empty cloud means "clear", so none is sent if obstacles lack positions.
-            if len(points_m) or (result.trusted and not len(obstacles)):
-                self._send("hazard_points", messages.cloud_message(ROS_TYPES, header, points_m))
+    def show(self, header: Any, frame: Frame | None, result: Result) -> None:
+        """Publishes those of a frame's points, markers and pictures that have a subscriber."""
+        around = None
+        if frame and any(map(self._wanted, ("hazard_points", "clearing_points", "markers"))):
+            around = Surroundings.of(frame, result, self._camera.settings.mount)
+        self._send_points(header, around, result.trusted)
+        if frame is None:
+            return
         if self._wanted("markers"):
-            lifetime_s = 2 * self._config.deadline_s
-            self._send("markers", marker_array(header, result, calibration, size_wh, lifetime_s))
+            self._send("markers", marker_array(header, around, 2 * self._config.deadline_s))
         if any(map(self._wanted, PICTURES)):
             if self._drawing and not self._drawing.done():
                 return
             if self._drawing and (error := self._drawing.exception()):
                 self._node.get_logger().error(f"cannot draw: {error!r}", throttle_duration_sec=10)
             self._drawing = self._drawing_thread.submit(self._draw, header, frame, result)
+
+    def _send_points(self, header: Any, around: Surroundings | None, trusted: bool) -> None:
+        clear = around if trusted and around and around.all_located else None
+        if self._wanted("clearing_points"):
+            # A costmap goes on clearing with its last cloud, so a blind frame sends an empty one.
+            points_m = clear.clearing_points() if clear else NO_POINTS
+            self._send("clearing_points", messages.cloud_message(ROS_TYPES, header, points_m))
+        if around and (around.obstacles or clear) and self._wanted("hazard_points"):
+            points_m = around.marking_points()
+            self._send("hazard_points", messages.cloud_message(ROS_TYPES, header, points_m))
 
     def _draw(self, header: Any, frame: Frame, result: Result) -> None:
         if self._wanted("debug_image"):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ovood_ros.node.session import COMMAND, Session, one_camera
 from ovood_ros.node.types import ROS_TYPES
 from ovood_ros.wire.messages import image_message, make, make_header, stamp_ns
 from ovood_ros.wire.status import result_of
+from ovood_ros.wire.vehicle import Channel
 
 FRAME_S = 600.0
 """The node gives up on a stuck model long before this."""
@@ -45,13 +47,35 @@ def _camera_info(source: Any | None) -> Any:
     return info
 
 
+def _copy(source: Any, into: Any) -> Any:
+    """Fills an rclpy message with the numbers and strings of its like from any library."""
+    for name in into.get_fields_and_field_types():
+        value, own = getattr(source, name), getattr(into, name)
+        if hasattr(own, "get_fields_and_field_types"):
+            _copy(value, own)
+        elif isinstance(own, int | float | str):
+            setattr(into, name, value)
+    return into
+
+
+def as_ros(source: Any) -> Any:
+    """An rclpy copy of a `TFMessage` or an `Odometry`, without its covariances."""
+    if not hasattr(source, "transforms"):
+        return _copy(source, ROS_TYPES["nav_msgs/msg/Odometry"]())
+    stamped = ROS_TYPES["geometry_msgs/msg/TransformStamped"]
+    transforms = [_copy(transform, stamped()) for transform in source.transforms]
+    return ROS_TYPES["tf2_msgs/msg/TFMessage"](transforms=transforms)
+
+
 class LiveNode:
     def __init__(self, session: Session, image_topic: str, takes_masks: bool) -> None:
         from ovood_ros.node.subscriber import newest_only
+        from ovood_ros.node.vehicle import QUEUE_DEPTH
 
         self._session, self._image_topic, self._takes_masks = session, image_topic, takes_masks
         # Latched both ways, so that nothing is lost while DDS is still matching the two sides.
         self._qos = newest_only(latched=True)
+        self._queued_qos = newest_only(latched=True, depth=QUEUE_DEPTH)
         self._publishers: dict[str, Any] = {}
         self._statuses: list[Any] = []
         self._info = _camera_info(None)
@@ -65,30 +89,47 @@ class LiveNode:
         if publisher is None or publisher.msg_type is not type(message):
             if publisher is not None:
                 node.destroy_publisher(publisher)
-            publisher = node.create_publisher(type(message), topic, self._qos)
+            queued = topic in (channel.value for channel in Channel)
+            qos = self._queued_qos if queued else self._qos
+            publisher = node.create_publisher(type(message), topic, qos)
             self._publishers[topic] = publisher
         publisher.publish(message)
         return publisher
 
-    def _deliver(self, topic: str, message: Any) -> None:
-        """Return once the node has taken the message, so that the next image cannot overtake it."""
+    def _deliver(self, topic: str, *messages: Any) -> None:
+        """Return once the node has the messages, so that the next image cannot overtake them."""
         from rclpy.duration import Duration
 
-        publisher = self._publish(topic, message)
+        for message in messages:
+            publisher = self._publish(topic, message)
         self._session.wait(publisher.get_subscription_count, "subscription", FRAME_S)
         acknowledged = lambda: publisher.wait_for_all_acked(Duration(seconds=1))  # noqa: E731
         self._session.wait(acknowledged, "acknowledgement", FRAME_S)
         self._session.describe()
 
+    def tell(self, messages: Sequence[tuple[Channel, Any]]) -> None:
+        """Sends the tf and odometry that came before the next frame."""
+        for channel in Channel:
+            if not (own := [message for kind, message in messages if kind is channel]):
+                continue
+            if channel is not Channel.ODOMETRY:  # As one message, which cannot overrun a queue.
+                own = [SimpleNamespace(transforms=[t for each in own for t in each.transforms])]
+            self._deliver(channel.value, *map(as_ros, own[-self._queued_qos.depth :]))
+
     def process(
-        self, image: Any, camera_info: Any | None = None, road_mask: Any | None = None
+        self,
+        image: Any,
+        camera_info: Any | None = None,
+        road_mask: Any | None = None,
+        frame_id: str = "camera",
     ) -> tuple[Result, str]:
         """The node's result for a `Frame` or an image message, and why it failed if it did.
 
-        `camera_info` and `road_mask` are the messages that hold for this frame.
+        `camera_info` and `road_mask` are the messages that hold for this frame. `frame_id` is for a
+        `Frame`, which has none.
         """
         if isinstance(image, Frame):
-            header = make_header(ROS_TYPES, image.stamp_ns, "camera")
+            header = make_header(ROS_TYPES, image.stamp_ns, frame_id)
             message = image_message(ROS_TYPES, header, image.rgb)
         else:
             header = make_header(ROS_TYPES, stamp_ns(image.header), image.header.frame_id)
@@ -124,6 +165,8 @@ def live_node(
         "node.full_status": True,
         "node.mask_timeout_s": FRAME_S,
     }
+    if config.vehicle.odometry not in ("", "none"):
+        values["vehicle.odometry"] = Channel.ODOMETRY.value
     with Session() as session:
         session.start(values, command)
         yield LiveNode(session, topic, bool(values["road.mask_topic"]))

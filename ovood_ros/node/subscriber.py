@@ -1,6 +1,6 @@
 """A subscription that takes the type and the QoS of whoever publishes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from rclpy.node import Node
@@ -50,6 +50,8 @@ class Subscriber:
         images = IMAGES[0] in kinds
         self._topics = transport_topics(self.topic) if images else [self.topic, *fallbacks]
         self._on_gap = on_gap
+        self._enough: Callable[[Iterable[bool]], bool] = all
+        """How many of the publishers must offer a QoS for it to be asked for."""
         self._lacking = ""
         """Why a publisher that is there cannot be listened to."""
         self.losses = Recent()
@@ -68,9 +70,9 @@ class Subscriber:
                         package = kind.partition("/")[0]
                         self._lacking = f"{topic} carries {kind}; install {package} and restart"
                         continue
-                    reliable = all(q.reliability == ReliabilityPolicy.RELIABLE for q in offers)
-                    latched = all(q.durability == DurabilityPolicy.TRANSIENT_LOCAL for q in offers)
-                    return topic, kind, reliable, latched
+                    reliable = (q.reliability == ReliabilityPolicy.RELIABLE for q in offers)
+                    latched = (q.durability == DurabilityPolicy.TRANSIENT_LOCAL for q in offers)
+                    return topic, kind, self._enough(reliable), self._enough(latched)
         return None
 
     def follow(self) -> None:
@@ -82,15 +84,17 @@ class Subscriber:
             # DDS allows a new type only once the executor has let go of the old subscription.
             self.close()
             return
-        topic, kind, reliable, latched = self._taken = offer
+        self._taken, self._subscription = offer, self._subscribe(*offer)
+
+    def _subscribe(self, topic: str, kind: str, reliable: bool, latched: bool) -> Any:
         depth = STREAM_DEPTH if self._kinds == CAMERA and kind != IMAGES[0] else 1
         wanted = ROS_TYPES[kind], topic, self._callback, newest_only(reliable, latched, depth)
         events = SubscriptionEventCallbacks(message_lost=self._on_lost)
         self._on_gap()
         try:
-            self._subscription = self._node.create_subscription(*wanted, event_callbacks=events)
+            return self._node.create_subscription(*wanted, event_callbacks=events)
         except RuntimeError:  # Not every RMW reports losses.
-            self._subscription = self._node.create_subscription(*wanted)
+            return self._node.create_subscription(*wanted)
 
     def _on_lost(self, event: Any) -> None:
         self.losses.add(event.total_count_change)

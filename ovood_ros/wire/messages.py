@@ -14,10 +14,13 @@ import numpy as np
 
 from ovood_ros.detections import NO_TRACK, STEP, Detections, Floats
 from ovood_ros.frames import Result
+from ovood_ros.geometry.vehicle import Mount
 
 Types = Mapping[str, Any]
 
 HAZARD = "hazard"
+OPTICAL_TO_BODY = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]], np.float32)
+"""Takes a direction from a camera's optical frame to its body frame, which has x ahead and z up."""
 _FLOAT32 = 7  # sensor_msgs/PointField
 
 
@@ -59,21 +62,30 @@ def _pose(types: Types, position_m: Floats, covariance_m2: Floats) -> Any:
     return make(types, "geometry_msgs/PoseWithCovariance", pose=pose, covariance=covariance.ravel())
 
 
+def hypotheses(types: Types, labels: list[str], name: str, score: float, pose: Any) -> list[Any]:
+    """A detection's `results`: its labels, and then its names from coarse to fine."""
+    fields = (
+        {"class_id": str(class_id), "score": float(score)}
+        for class_id in (*labels, *filter(None, name.split(STEP)))
+    )
+    return [
+        make(
+            types,
+            "vision_msgs/ObjectHypothesisWithPose",
+            hypothesis=make(types, "vision_msgs/ObjectHypothesis", **own),
+            pose=pose,
+        )
+        for own in fields
+    ]
+
+
 def _detection(types: Types, header: Any, found: Detections, row: int, first: list[str]) -> Any:
     x1, y1, x2, y2 = found.boxes_xyxy[row].tolist()
     centre = make(types, "vision_msgs/Point2D", x=(x1 + x2) / 2, y=(y1 + y2) / 2)
     centre = make(types, "vision_msgs/Pose2D", position=centre, theta=0.0)
     pose = _pose(types, found.positions_m[row], found.covariances_m2[row])
     score, track = float(found.scores[row]), int(found.track_ids[row])
-    results = [
-        make(
-            types,
-            "vision_msgs/ObjectHypothesisWithPose",
-            hypothesis=make(types, "vision_msgs/ObjectHypothesis", class_id=name, score=score),
-            pose=pose,
-        )
-        for name in (*first, str(found.labels[row]), *filter(None, found.names[row].split(STEP)))
-    ]
+    results = hypotheses(types, [*first, found.labels[row]], found.names[row], score, pose)
     return make(
         types,
         "vision_msgs/Detection2D",
@@ -89,6 +101,21 @@ def _detection(types: Types, header: Any, found: Detections, row: int, first: li
 def _detection_array(types: Types, header: Any, found: Detections, first: list[str]) -> Any:
     detections = [_detection(types, header, found, row, first) for row in range(len(found))]
     return make(types, "vision_msgs/Detection2DArray", header=header, detections=detections)
+
+
+def in_image_frame(result: Result, mount: Mount | None) -> Result:
+    """With its boxes' positions in the image's `frame_id`, even if that is no optical frame."""
+    if not (mount and mount.body_frame):
+        return result
+
+    def turned(found: Detections) -> Detections:
+        turn = OPTICAL_TO_BODY
+        positions, covariances = found.positions_m @ turn.T, turn @ found.covariances_m2 @ turn.T
+        return dataclasses.replace(found, positions_m=positions, covariances_m2=covariances)
+
+    return dataclasses.replace(
+        result, candidates=turned(result.candidates), road_users=turned(result.road_users)
+    )
 
 
 def hazards_message(types: Types, header: Any, result: Result) -> Any | None:

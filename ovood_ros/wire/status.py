@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ovood_ros.detections import Detections
 from ovood_ros.frames import Fault, Notice, Result, Road
 from ovood_ros.wire.messages import Types, make
+from ovood_ros.wire.tracks import object_of, track_message
 
 _EMPTY = Detections.empty()
 _COLUMNS = {
@@ -75,6 +76,8 @@ def status_message(types: Types, result: Result, full: bool, **rest: Any) -> Any
         road_confidence=float(road.confidence),
         anomaly_map=anomaly_map.astype(np.float32).reshape(-1),
         anomaly_map_columns=anomaly_map.shape[1],
+        objects=[track_message(types, found) for found in shown.objects],
+        vehicle_frame=shown.vehicle_frame,
         **rest,
     )
 
@@ -99,4 +102,6 @@ def result_of(status: Any) -> Result:
         timings_ms=dict(zip(status.stages, map(float, status.stages_ms), strict=True)),
         anomaly_map=anomaly_map,
         hidden_part=status.hidden_part,
+        objects=tuple(map(object_of, status.objects)),
+        vehicle_frame=status.vehicle_frame,
     )

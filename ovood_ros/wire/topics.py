@@ -1,4 +1,6 @@
-"""What ROS conventions say about the name of a camera's topic."""
+"""What ROS conventions say about the names of a camera's topics."""
+
+from collections.abc import Collection
 
 TRANSPORTS = (
     "compressed",
@@ -34,3 +36,15 @@ def info_topics(image_topic: str) -> list[str]:
     if parent.rpartition("/")[2].startswith("image"):  # The suffix may be an unknown transport's.
         images.append(parent)
     return list(dict.fromkeys("".join(name.rpartition("/")[:2]) + "camera_info" for name in images))
+
+
+def nearest_topic(topics: Collection[str], name: str, beside: str) -> str:
+    """The topic `name` in the namespace of the topic `beside`, or in the nearest one above it.
+
+    Failing that it is the only one of `topics`, or empty if there are more or none.
+    """
+    known, parts = {topic.strip("/"): topic for topic in topics}, beside.strip("/").split("/")
+    for depth in reversed(range(len(parts))):
+        if topic := known.get("/".join([*parts[:depth], name])):
+            return topic
+    return next(iter(topics)) if len(topics) == 1 else ""

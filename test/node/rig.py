@@ -77,12 +77,13 @@ class Rig(Session):
         from rclpy.qos import DurabilityPolicy, QoSProfile
 
         from ovood_ros.node.outputs import TOPICS
+        from ovood_ros.wire.scene import SCENE_TOPICS
 
         if topic not in self.listeners:
             leaf, qos = topic.rpartition("/")[2], QoSProfile(depth=100)
             if leaf == "frame_status":
                 qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-            kind = ROS_TYPES[kind or TOPICS[leaf][0]]
+            kind = ROS_TYPES[kind or (TOPICS | SCENE_TOPICS)[leaf][0]]
             callback = self.heard[topic].append
             self.listeners[topic] = self.node.create_subscription(kind, topic, callback, qos)
             if leaf != "diagnostics":

@@ -126,7 +126,8 @@ def test_positions_come_with_camera_info_and_go_to_pose_points_and_markers(rig):
     assert cloud.header.frame_id == "optical" and [f.name for f in cloud.fields] == list("xyz")
     assert np.ptp(points[:, 0]) == pytest.approx(1, abs=0.01) and (points[:, 1] < 1.5).all()
     wipe, box, label = markers[0].markers
-    assert wipe.action == wipe.DELETEALL and box.lifetime.sec > 0 and label.text == "red 0.80"
+    assert wipe.action == wipe.DELETEALL and box.lifetime.sec > 0
+    assert label.text == "red 0.80\n15.0 m"
 
     look(scene(((150, 60, 170, 178), 0.8, "blue")))
     pedestrian = np.frombuffer(clouds[0].data, "<f4").reshape(-1, 3)

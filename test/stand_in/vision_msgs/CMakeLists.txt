@@ -5,7 +5,7 @@ foreach(dependency ament_cmake rosidl_default_generators std_msgs geometry_msgs)
   find_package(${dependency} REQUIRED)
 endforeach()
 
-file(GLOB messages RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg)
+file(GLOB messages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg)
 rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES std_msgs geometry_msgs)
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
