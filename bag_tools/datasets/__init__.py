@@ -18,6 +18,7 @@ from bag_tools.datasets import (
 from bag_tools.datasets.dataset import Dataset, Sample
 from bag_tools.datasets.files import entries, too_large
 from bag_tools.datasets.truth import Kind, Truth
+from bag_tools.datasets.unreviewed import without_unreviewed
 from ovood_ros.errors import InputError
 
 __all__ = ["ARCHIVES", "Dataset", "Kind", "Sample", "Truth", "find_dataset", "open_dataset"]
@@ -74,7 +75,8 @@ def _datasets(path: Path) -> Iterator[tuple[Dataset, bool]]:
         elif dataset:
             if not dataset.samples:
                 raise InputError(f"{dataset.root} lists no image")
-            yield dataset, path.is_file() or any(sample.has_image for sample in dataset.samples)
+            whole = path.is_file() or any(sample.has_image for sample in dataset.samples)
+            yield without_unreviewed(dataset), whole
     else:
         return
     raise too_large(path)  # Out here, the exception has let go of what was read so far.

@@ -14,8 +14,10 @@ from bag_tools.datasets.classes import ROAD_USERS, class_of
 from bag_tools.datasets.dataset import Dataset
 from bag_tools.datasets.exports import (
     Listed,
+    metres_of,
     samples_of,
     split_folders,
+    track_of,
     turned,
     unlisted,
     with_images,
@@ -54,6 +56,8 @@ class _Annotation(TypedDict):
     corner_case: NotRequired[bool | None]
     rotation: NotRequired[FiniteFloat]
     polygon: NotRequired[bool]
+    track_id: NotRequired[Any]
+    range_m: NotRequired[Any]
 
 
 class _Category(TypedDict):
@@ -106,6 +110,8 @@ def _without_outlines(entry: dict[str, Any]) -> dict[str, Any]:
         entry.pop("rotation", None)
         if isinstance(attributes, dict) and isinstance(attributes.get("rotation"), int | float):
             entry["rotation"] = attributes["rotation"]  # CVAT's `bbox` is the box before its turn.
+        if isinstance(attributes, dict):
+            entry |= {key: attributes[key] for key in ("track_id", "range_m") if key in attributes}
     return entry
 
 
@@ -206,4 +212,6 @@ def _truth(image: _Image, objects: list[_Annotation], names: dict[str, str], _: 
             for entry, name in zip(objects, classes, strict=True)
         ],
         crowd=[bool(entry.get("iscrowd") or entry.get("ignore")) for entry in objects],
+        tracks=tuple(track_of(entry.get("track_id")) for entry in objects),
+        ranges_m=tuple(metres_of(entry.get("range_m")) for entry in objects),
     )

@@ -73,10 +73,13 @@ def _video(root: Element, file: Path, unread: Counter[str]) -> list[Listed]:
         )
     (task,) = tasks
     by_frame: dict[int, list[Object]] = defaultdict(list)
-    for track in root.findall("track"):
+    tracks: dict[int, tuple[int, ...]] = defaultdict(tuple)
+    for number, track in enumerate(root.findall("track")):
         for shape in track:
             if shape.get("outside") != "1":
-                by_frame[int(shape.attrib["frame"])] += _objects(shape, track, unread)
+                frame, found = int(shape.attrib["frame"]), _objects(shape, track, unread)
+                by_frame[frame] += found
+                tracks[frame] += (int(track.get("id", number)),) * len(found)
     step = int(task.findtext("frame_filter", "").partition("step=")[2] or 1)
     start = int(task.findtext("start_frame") or 0)
     stop = int(task.findtext("stop_frame") or start + step * (int(task.findtext("size") or 0) - 1))
@@ -85,8 +88,9 @@ def _video(root: Element, file: Path, unread: Counter[str]) -> list[Listed]:
     width, height = (int(root.findtext(f".//original_size/{s}") or 0) for s in ("width", "height"))
     video = task.findtext("source") or root.findtext("meta/source", "")
     listed = [
-        Listed.of(frame_name(n), file, constant(truth_of(by_frame[n], (width, height))))
+        Listed.of(frame_name(n), file, constant(truth))
         for n in sorted({*frames, *by_frame})
+        for truth in [truth_of(by_frame[n], (width, height), tracks=tracks[n])]
     ]
     return [entry.but(video=video) for entry in with_images(listed, file)]
 

@@ -6,6 +6,7 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -49,6 +50,20 @@ def truth_of(objects: Sequence[Object], size_wh: tuple[int, int] = (0, 0), **mor
     classes = [name for name, _ in objects]
     kinds = [Kind.ROAD_USER if class_of(name) in ROAD_USERS else Kind.HAZARD for name in classes]
     return Truth.of([box for _, box in objects], size_wh, classes=classes, kinds=kinds, **more)
+
+
+def track_of(value: object) -> int | str | None:
+    """Tools give an object on no track a negative id, an empty one, or none."""
+    if isinstance(value, int):
+        return value if value >= 0 else None
+    return value if isinstance(value, str) and value else None
+
+
+def metres_of(value: object) -> float | None:
+    """None unless it is a distance. CVAT stores numbers as text, and 0 where nobody gave one."""
+    with suppress(ValueError):
+        return metres if 0 < (metres := float(str(value))) < math.inf else None
+    return None
 
 
 def constant(truth: Truth) -> Callable[[Path], Truth]:

@@ -181,13 +181,17 @@ def _upright(shape: _Rectangle, size_wh: tuple[int, int]) -> Box:
 def _frames(file: str, tracks: list[_Shape], path: Path) -> list[Listed]:
     count = max(max(track.frames, *(key.frame for key in track.sequence)) for track in tracks)
     objects: list[list[Object]] = [[] for _ in range(count)]
-    for track in tracks:
+    ids: list[tuple[int | str, ...]] = [()] * count
+    for number, track in enumerate(tracks):
         for frame, box in _interpolated(track, count):
             objects[max(frame, 1) - 1].append((_class_of(track), box))
+            ids[max(frame, 1) - 1] += (track.id or number,)
     video, rate_hz = PurePosixPath(file).name, _rate_hz(tracks[0])
     return [
         Listed.of(
-            f"{video}/{frame_name(index)}", path, constant(truth_of(own, in_shares=True))
+            f"{video}/{frame_name(index)}",
+            path,
+            constant(truth_of(own, in_shares=True, tracks=ids[index])),
         ).but(image=path.parent / video / f"{frame_name(index)}.png", video=video, rate_hz=rate_hz)
         for index, own in enumerate(objects)
     ]

@@ -43,6 +43,10 @@ class Truth:
     load_mask: Callable[[], Mask] | None = field(default=None, compare=False)
     in_shares: bool = False
     """The boxes are shares of the frame, whose size is not known yet."""
+    tracks: tuple[int | str | None, ...] = ()
+    """For each object, its id in all frames of a sequence. Empty if the labels have no tracks."""
+    ranges_m: tuple[float | None, ...] = ()
+    """For each object, its distance on the ground. Empty if the labels do not say."""
 
     @classmethod
     def of(cls, boxes_xyxy: ArrayLike, size_wh: tuple[int, int] = (0, 0), **more: Any) -> Truth:

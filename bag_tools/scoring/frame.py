@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,10 @@ from bag_tools.datasets import Kind, Sample, Truth
 from bag_tools.datasets.truth import Flags
 from bag_tools.runs.record import FrameRecord
 from bag_tools.scoring.protocol import Protocol
-from ovood_ros.detections import Detections, Fate, Floats, shown_name
+from ovood_ros.detections import NO_TRACK, Detections, Fate, Floats, shown_name
 from ovood_ros.frames import Result
 from ovood_ros.geometry.boxes import areas, intersections, iou
+from ovood_ros.geometry.vehicle import Mount
 
 LOOSE_IOU = 0.1
 """A box that overlaps an object by more than this has found it, as in the paper."""
@@ -28,6 +29,13 @@ STEPS = {
     Fate.UNCONFIRMED: "tracker",
 }
 _NO_RESULT = Result()
+
+
+class Track(NamedTuple):
+    """A labelled object that is followed through a recording."""
+
+    source: str
+    id: int | str
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +62,19 @@ class Judged:
     losses: list[tuple[str, float]]
     """For each of G, in case it is missed: the step that lost it, and its score before that
     step."""
+    confirmed: Flags
+    """For each of the published boxes, whether its track is confirmed."""
+    ranges_m: Floats
+    """For each of the published boxes, the run's own distance to it; NaN if unknown."""
+
+    @property
+    def tracks(self) -> dict[int, Track]:
+        """The labels' tracks, by row of G. A still or an absent frame has none."""
+        record, ids = self.record, self.truth.tracks
+        if not ids or record is None or record.name:
+            return {}
+        rows = enumerate(self.objects.tolist())
+        return {row: Track(record.source, id) for row, o in rows if (id := ids[o]) is not None}
 
     @property
     def seen(self) -> str:
@@ -85,6 +106,7 @@ def judge(sample: Sample, truth: Truth, record: FrameRecord | None, protocol: Pr
     else:
         near = overlaps.T > LOOSE_IOU
         losses = [_loss(*pair, allowed, result) for pair in zip(targets, near, strict=True)]
+    shown = rows[published[rows]]
     return Judged(
         sample,
         truth,
@@ -93,12 +115,22 @@ def judge(sample: Sample, truth: Truth, record: FrameRecord | None, protocol: Pr
         found.boxes_xyxy[rows],
         found.scores[rows],
         published[rows],
-        [shown_name(found.labels[row], found.names[row]) for row in rows[published[rows]]],
+        [shown_name(found.labels[row], found.names[row]) for row in shown],
         users,
         objects,
         overlaps[rows],
         losses,
+        found.track_ids[shown] != NO_TRACK,
+        _ranges_m(found.positions_m[shown], record.mount if record else None),
     )
+
+
+def _ranges_m(positions_m: Floats, mount: Mount | None) -> Floats:
+    """On the ground, from the vehicle's origin. An older run has no mount: from its camera."""
+    if mount is None:
+        return np.hypot(positions_m[:, 0], positions_m[:, 2])
+    x, y, _ = (positions_m @ mount.rotation.T + mount.position_m).T
+    return np.asarray(np.hypot(x, y))
 
 
 def _loss(target_xyxy: Any, near: Flags, allowed: Flags, result: Result) -> tuple[str, float]:

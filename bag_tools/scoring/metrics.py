@@ -18,6 +18,7 @@ from bag_tools.runs.maps import MapFolder
 from bag_tools.scoring.frame import Judged, judge
 from bag_tools.scoring.open_set import OpenFrame, match_open, open_set_figures
 from bag_tools.scoring.protocol import Protocol
+from bag_tools.scoring.ranges import Approach, approaches, range_measure
 from bag_tools.scoring.ranking import COCO, LARGE, MAX_BOXES, MEDIUM, SMALL, Ranking, ratio
 from bag_tools.scoring.run_maps import map_figures
 from bag_tools.scoring.sizes import size_figures
@@ -28,8 +29,9 @@ Figures = dict[str, Any]
 """An int is a count and a float a rate. None: there is nothing to measure it on."""
 
 POOLED, MEAN, UNSEEN = "all", "mean", "unseen"
-RESERVED = (POOLED, MEAN, UNSEEN, "about", "verdicts")
+RESERVED = (POOLED, MEAN, UNSEEN, "about", "verdicts", "approaches")
 """The keys of `metrics.json` that are no subsets."""
+UNAVERAGED = ("threshold_at_rate", "pixel_threshold", "farthest_found_m", "nearest_missed_m")
 OODIS_IOU = 0.5
 
 
@@ -46,6 +48,11 @@ class Metrics:
     ranking: Ranking
     """The ranking of all frames together."""
     groups: dict[str, Figures]
+
+    @cached_property
+    def approaches(self) -> list[Approach]:
+        """One for each labelled track, if any range is known."""
+        return approaches(self.ranking) if "tracks" in self.groups[POOLED] else []
 
     @cached_property
     def digest(self) -> str:
@@ -80,12 +87,13 @@ def measure(
     has_classes = has_users or (dataset.name == "COCO" and len(classes) > 1)
     opened = [match_open(frame, protocol) for frame in frames] if has_classes else []
     pooled = Ranking(frames)
-    groups = {POOLED: group_figures(pooled, protocol, opened=opened)}
+    ranges = range_measure(pooled)
+    groups = {POOLED: group_figures(pooled, protocol, opened=opened, more=ranges(pooled))}
     for seed, (name, rows) in enumerate(members.items(), 1):
         groups[name] = groups[POOLED]
         if len(rows) < len(frames):
             ranking, own = Ranking([frames[r] for r in rows]), [opened[r] for r in rows if opened]
-            groups[name] = group_figures(ranking, protocol, seed, own)
+            groups[name] = group_figures(ranking, protocol, seed, own, ranges(ranking))
     if maps:
         parts = {name: rows for name, rows in members.items() if len(rows) < len(frames)}
         with_whole = {POOLED: range(len(frames)), **parts}
@@ -98,10 +106,15 @@ def measure(
 
 
 def group_figures(
-    ranking: Ranking, protocol: Protocol, seed: int = 0, opened: Sequence[OpenFrame] = ()
+    ranking: Ranking,
+    protocol: Protocol,
+    seed: int = 0,
+    opened: Sequence[OpenFrame] = (),
+    more: Figures | None = None,
 ) -> Group:
     draws = ranking.resampled_ap(seed)
     figures = figures_of(ranking, protocol) | (open_set_figures(opened) if opened else {})
+    figures |= more or {}
     figures["AP_low"], figures["AP_high"] = interval(draws)
     return Group({key: plain(value) for key, value in figures.items()}, draws)
 
@@ -170,7 +183,7 @@ def mean_of(groups: Sequence[Group]) -> Figures:
     mean: Figures = {}
     for key in groups[0].figures:
         values = [group.figures[key] for group in groups if group.figures[key] is not None]
-        if not values or key in ("threshold_at_rate", "pixel_threshold"):
+        if not values or key in UNAVERAGED:
             mean[key] = None
         else:
             mean[key] = sum(values) if isinstance(values[0], int) else sum(values) / len(values)

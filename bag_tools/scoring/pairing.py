@@ -20,7 +20,8 @@ def open_truth(path: Path) -> Dataset:
         raise InputError(f"{path} is a video, which holds no labels; name them with --truth")
     dataset = read_bag(path) if is_bag(path) else open_dataset(path)
     if not any(sample.labelled for sample in dataset.samples):
-        raise InputError(f"none of the {len(dataset.samples)} frames of {path} is labelled")
+        why = f": {dataset.note}" if dataset.note else ""
+        raise InputError(f"none of the {len(dataset.samples)} frames of {path} is labelled{why}")
     return dataset
 
 
@@ -38,7 +39,8 @@ class Pairing:
         """Records that no label belongs to."""
         self._example: object = None
 
-    def add(self, record: FrameRecord) -> None:
+    def add(self, record: FrameRecord) -> Judged | None:
+        """Returns the frame to score, if it has labels."""
         sample = (
             self._matcher.named(record.name, record.source)
             if record.name
@@ -53,7 +55,7 @@ class Pairing:
         if sample is None or (truth := sample.truth()) is None:
             self.unlabelled += 1
             self._example = record.image_id if self._example is None else self._example
-            return
+            return None
         if earlier:
             raise InputError(
                 f"two frames answer to the labels of '{sample.id}': frame {earlier.index} "
@@ -66,6 +68,7 @@ class Pairing:
                 "put the images or the video into the folder of the labels"
             )
         self._judged[sample.id] = judge(sample, truth, record, self.protocol)
+        return self._judged[sample.id]
 
     def frames(self) -> list[Judged]:
         """Every labelled frame, in the dataset's order; one without a record is absent."""

@@ -37,6 +37,8 @@ class Outcome:
     missed: Flags
     false_alarms: Flags
     """For each box, whether it is a false alarm."""
+    finders: Rows
+    """For each object, the box that found it, or `UNMATCHED`."""
 
 
 @dataclass(frozen=True)
@@ -165,9 +167,10 @@ class Ranking:
         pairs = self.pairs[self.published[self.pairs.box]]
         boxes, matched = match(pairs, IOUS[-1:], self.crowd[None], self.crowd)
         took = matched[0, 0] != UNMATCHED
-        found, false_alarms = np.zeros(len(self.crowd), bool), self.published.copy()
-        found[matched[0, 0, took]], false_alarms[boxes[took]] = True, False
-        return Outcome(found & ~self.crowd, ~found & ~self.crowd, false_alarms)
+        finders, false_alarms = np.full(len(self.crowd), UNMATCHED), self.published.copy()
+        finders[matched[0, 0, took]], false_alarms[boxes[took]] = boxes[took], False
+        found = finders != UNMATCHED
+        return Outcome(found & ~self.crowd, ~found & ~self.crowd, false_alarms, finders)
 
 
 def ratio(part: Any, whole: Any) -> float:

@@ -14,11 +14,12 @@ from bag_tools.runs.events import Event
 from bag_tools.scoring.metrics import POOLED, Metrics, plain
 from bag_tools.scoring.protocol import Protocol
 from bag_tools.scoring.ranking import ratio
-from bag_tools.scoring.table import Table, cell, figure_tables, printable, seen_note
+from bag_tools.scoring.table import Table, approach_table, cell, figure_tables, printable, seen_note
 from ovood_ros.errors import InputError
 
 VERSION = 1
 METRICS = "metrics.json"
+LABEL_FORMATS = ("COCO", "CVAT", "Label Studio", "Pascal VOC", "YOLO")
 
 
 @dataclass
@@ -41,6 +42,8 @@ class Scores:
     @property
     def tables(self) -> list[Table]:
         tables = figure_tables(self.metrics.groups, self.metrics.protocol) if self.metrics else []
+        if self.metrics and self.metrics.approaches:
+            tables.append(approach_table(self.metrics.approaches))
         if self.verdicts:
             figures = self.verdict_figures
             row = [cell(figures, key) for key in figures]
@@ -67,9 +70,10 @@ class Scores:
         if self.metrics is None:
             return self.name
         pooled, dataset = self.metrics.groups[POOLED], self.metrics.dataset
-        return (
-            f"{self.name} on {dataset.name}: {pooled['frames']} frames, {pooled['objects']} objects"
-        )
+        truth = dataset.name
+        if truth in LABEL_FORMATS:
+            truth = f"{dataset.root.resolve().name} (labels in {truth} format)"
+        return f"{self.name} on {truth}: {pooled['frames']} frames, {pooled['objects']} objects"
 
     def print(self) -> None:
         print(printable(self.subject))
@@ -96,6 +100,11 @@ class Scores:
             about["truth_digest"], about["protocol"] = metrics.digest, asdict(metrics.protocol)
             about["protocol_label"], about["notes"] = metrics.protocol.label, self.notes
             tree, words = dict(metrics.groups), metrics.protocol.changes or ["default"]
+            if metrics.approaches:
+                tree["approaches"] = [
+                    {key: plain(value) for key, value in asdict(own).items()}
+                    for own in metrics.approaches
+                ]
         if self.verdicts:
             tree["verdicts"] = self.verdict_figures
         first, suffix = read_about(folder / METRICS), ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,9 +15,11 @@ from rich.text import Text
 
 from bag_tools.scoring.metrics import MEAN, POOLED, UNSEEN, Figures
 from bag_tools.scoring.protocol import Protocol
+from bag_tools.scoring.ranges import Approach
 from bag_tools.scoring.sizes import BANDS
 
 SEEN_MARK = "*"
+MAX_APPROACHES = 15
 IN_PERCENT = ("mAP_b", "AR_n", "WI")
 BY_SIZE = tuple(f"recall_{band.key}" for band in BANDS)
 COLUMNS = {
@@ -26,11 +29,20 @@ COLUMNS = {
         *("false_alarms_per_frame", "recall_at_rate"),
     ),
     "Recall by size": BY_SIZE,
+    "Range at first detection, as the median over the labelled tracks": (
+        *("tracks", "tracks_published", "first_published_m"),
+        *("tracks_confirmed", "first_confirmed_m"),
+    ),
+    "Range of the labelled objects": ("median_found_m", "farthest_found_m", "nearest_missed_m"),
     "Anomaly map": ("pixel_AP", "FPR95", "sIoU", "PPV", "mean_F1", "pixel_threshold"),
     "Open set": ("mAP_b", "AR_n", "WI", "AOSE"),
 }
 HEADINGS = {"interval": "95% interval", "false_alarms_per_frame": "FP/frame"}
 HEADINGS |= {"pixel_AP": "pixel AP", "mean_F1": "mean F1", "pixel_threshold": "cut at"}
+HEADINGS |= {"tracks_published": "published", "first_published_m": "first published at"}
+HEADINGS |= {"tracks_confirmed": "confirmed", "first_confirmed_m": "first confirmed at"}
+HEADINGS |= {"median_found_m": "median found", "farthest_found_m": "farthest found"}
+HEADINGS |= {"nearest_missed_m": "nearest missed"}
 HEADINGS |= {f"recall_{band.key}": band.words for band in BANDS}
 
 
@@ -91,6 +103,8 @@ def cell(figures: Mapping[str, Any], key: str, signed: bool = False) -> str:
         return "-"
     if key == "FPR95":  # A good map has so few false positives that three digits would show 0.
         return f"{value:{sign}.5f}"
+    if key.endswith("_m"):
+        return f"{value:{sign}.1f} m"
     digits = 0 if isinstance(value, int) else 2 if key in IN_PERCENT else 3
     return f"{value:{sign}.{digits}f}"
 
@@ -123,6 +137,32 @@ def seen_note(figures: Figures) -> list[str]:
 
 def titled(title: str, protocol: Protocol) -> str:
     return f"{title} [{protocol.label}]" if protocol.label else title
+
+
+def approach_table(approaches: Sequence[Approach]) -> Table:
+    """The objects that were found last come first."""
+
+    def first(frame: int | None, range_m: float) -> str:
+        metres = f"{range_m:.1f} m, " if math.isfinite(range_m) else ""
+        return "never" if frame is None else f"{metres}frame {frame}"
+
+    def earliness(own: Approach) -> tuple[bool, bool, float]:
+        found = own.published_frame is not None, own.confirmed_frame is not None
+        return *found, own.confirmed_m if math.isfinite(own.confirmed_m) else math.inf
+
+    rows = [
+        [
+            *(own.source, str(own.track), own.name),
+            first(own.labelled_frame, own.labelled_m),
+            first(own.published_frame, own.published_m),
+            first(own.confirmed_frame, own.confirmed_m),
+        ]
+        for own in sorted(approaches, key=earliness)[:MAX_APPROACHES]
+    ]
+    more = len(approaches) - len(rows)
+    headings = ["source", "track", "class", "first labelled", "first published", "first confirmed"]
+    notes = [f"and {more} more in metrics.json"] if more else []
+    return Table("Each labelled track, the latest found first", headings, rows, 3, notes)
 
 
 def figure_tables(groups: Mapping[str, Figures], protocol: Protocol) -> list[Table]:
