@@ -43,11 +43,16 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Write all of it as JSON.")
     ] = None,
 ) -> None:
-    """Show what changed between two runs. The exit code is 1 if B is worse."""
+    """Show what changed between two runs, on their labels or their verdicts.
+
+    The exit code is 1 if B is worse, and 3 if nothing here could show it, as when B was fitted on
+    these same frames.
+    """
     import json
 
     from bag_tools.comparing.comparison import compare
-    from bag_tools.comparing.labelled import RESAMPLED, regressions
+    from bag_tools.comparing.gates import Gates, on_changed_events
+    from bag_tools.comparing.labelled import RESAMPLED
     from bag_tools.files import atomic
     from bag_tools.runs.folder import Run
     from ovood_ros.errors import InputError, suggest
@@ -55,35 +60,33 @@ def command(
     names = {name.lower(): name for name in RESAMPLED}
     if unknown := [name for name in gate or () if name.lower() not in names]:
         raise InputError(f"--gate cannot be '{unknown[0]}'; {suggest(unknown[0], RESAMPLED)}")
-    limit = MAX_DROP if max_drop is None else max_drop
     if out and out.exists():
         raise InputError(f"{out} exists already; nothing was overwritten")
+    figures = [names[name.lower()] for name in gate or GATES]
+    gates = Gates(figures, MAX_DROP if max_drop is None else max_drop, bool(gate))
     comparison = compare(Run(a), Run(b), truth)
-    tree, gates = comparison.tree, [names[name.lower()] for name in gate or GATES]
-    if "figures" in tree:
-        if max_changed is not None:
+    tree, gated, outcome = comparison.tree, bool(gate) or max_drop is not None, None
+    if max_changed is not None:
+        if "figures" in tree:
             raise InputError("--max-changed is for runs with no labels; use --gate or --max-drop")
-        asked, gates = gates, [name for name in gates if name in tree["figures"]]
-        if not gates or (gate and gates != asked):
-            missing = next(name for name in asked if name not in gates)
-            raise InputError(f"{missing} cannot be gated: a run has nothing to measure it on")
-        worse = regressions(tree["figures"], gates, limit)
-        failure = f"B is worse in {', '.join(worse)}" if worse else ""
-    elif gate or max_drop is not None:
-        raise InputError("--gate and --max-drop need labels; score the runs, or give --truth")
-    else:
-        changed = sum(len(tree["events"][side]["only"]) for side in "AB")
-        too_many = max_changed is not None and changed > max_changed
-        failure = f"{changed} events are in one run only, over {max_changed}" if too_many else ""
+        outcome = on_changed_events(tree, max_changed)
+    if "figures" in tree:
+        outcome = gates.on_labels(tree)
+    elif "verdicts" in tree and (gated or max_changed is None):
+        outcome = outcome or gates.on_verdicts(tree)
+    elif gated:
+        raise InputError(
+            "--gate and --max-drop need labels or verdicts; judge a run, or give --truth"
+        )
     print(f"A: {a}\nB: {b}")
     for table in comparison.tables:
         table.print()
     if out:
+        tree["outcome"] = outcome.word.lower() if outcome else ""
+        tree["failure"] = outcome.reason if outcome and outcome.exit_code else ""
         out.parent.mkdir(parents=True, exist_ok=True)
         with atomic(out) as scratch:
-            scratch.write_text(json.dumps({**tree, "failure": failure}, indent=1) + "\n")
-    if failure:
-        print(f"\nFAIL: {failure}")
-        raise typer.Exit(1)
-    if "figures" in tree:
-        print(f"\nPASS: B is not worse beyond chance, or by over {limit:g}, in {', '.join(gates)}")
+            scratch.write_text(json.dumps(tree, indent=1) + "\n")
+    if outcome:
+        print(f"\n{outcome.word}: {outcome.reason}")
+        raise typer.Exit(outcome.exit_code)

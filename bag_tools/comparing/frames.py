@@ -8,8 +8,17 @@ from bag_tools.runs.folder import Run
 from bag_tools.runs.record import FrameRecord
 from ovood_ros.errors import InputError
 
+Pair = tuple[FrameRecord, FrameRecord]
+"""The same frame in run A and in run B."""
+Place = tuple[str, int]
+"""A frame, by its source and its index in run A."""
 
-def paired_frames(a: Run, b: Run) -> Iterator[tuple[FrameRecord, FrameRecord]]:
+
+def place_of(pair: Pair) -> Place:
+    return pair[0].source, pair[0].index
+
+
+def paired_frames(a: Run, b: Run) -> Iterator[Pair]:
     """Sources pair up by name, or else by order: a dataset and its bag hold the same frames."""
     names_a, names_b = ([source.name for source in run.sources] for run in (a, b))
     records_b = b.records()

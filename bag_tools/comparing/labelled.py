@@ -1,23 +1,79 @@
 """With labels: the figures' differences, and the frames that they come from."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from bag_tools.scoring.metrics import POOLED, Metrics, interval
+from bag_tools.comparing.frames import Pair
+from bag_tools.comparing.seen import Seen
+from bag_tools.datasets import Dataset
+from bag_tools.runs.folder import Run
+from bag_tools.scoring.frame import Judged
+from bag_tools.scoring.metrics import POOLED, Metrics, group_figures, interval, measure
+from bag_tools.scoring.pairing import Pairing
+from bag_tools.scoring.protocol import Protocol
 from bag_tools.scoring.ranking import COCO, Ranking, draws
+from bag_tools.scoring.table import seen_note
 from ovood_ros.detections import Floats
+from ovood_ros.errors import InputError
 
 AP_PERCENTS: dict[str, Sequence[int]] = {"AP": COCO, "AP50": [50], "AP75": [75], "AP10": [10]}
 LOWER_IS_BETTER = ("false_alarms_per_frame",)
-ROUNDING = 1e-9
-"""A loss of exactly the limit passes, whichever way the subtraction rounds."""
 RESAMPLED = (*AP_PERCENTS, "recall", *LOWER_IS_BETTER)
 OTHERS = (
     *("APS", "APM", "APL", "AR10", "recall_at_rate", "TP", "FP", "FN"),
     *("mAP_b", "AR_n", "WI", "AOSE", "frames_untrusted", "frames_failed"),
+    *("first_published_m", "first_confirmed_m"),
 )
+
+
+class Labelled:
+    """Takes the frames of both runs, and scores them on the same labels."""
+
+    def __init__(self, dataset: Dataset, protocol: Protocol, *runs: Run) -> None:
+        self.dataset, self._protocol = dataset, protocol
+        self._pairings = [
+            Pairing(dataset, protocol, [source.name for source in run.sources]) for run in runs
+        ]
+
+    def add(self, pair: Pair) -> list[Hashable]:
+        """Returns the labels' own tracks in this frame."""
+        frame, _ = (own.add(record) for own, record in zip(self._pairings, pair, strict=True))
+        return list(frame.tracks.values()) if frame else []
+
+    def outcome(self, seen: Seen, digest: str) -> dict[str, Any]:
+        """`digest` is that of the labels on which the runs were scored, if they must be those."""
+        frames = [pairing.frames() for pairing in self._pairings]
+        one, other = (measure(self.dataset, own, self._protocol) for own in frames)
+        if digest and digest != one.digest:
+            raise InputError(
+                f"{self.dataset.root} has changed since the runs were scored; give it with --truth"
+            )
+        unseen = [row for row, frame in enumerate(frames[0]) if not _was(frame, seen)]
+        pooled = {"A": one.groups[POOLED], "B": other.groups[POOLED]}
+        outcome = {
+            "protocol": self._protocol.label,
+            "notes": [f"{side}: {note}" for side, own in pooled.items() for note in seen_note(own)],
+            "frames": len(frames[0]),
+            "figures": differences(one, other),
+            "changed_frames": changed_frames(one.ranking, other.ranking),
+        }
+        if len(unseen) < len(frames[0]):
+            parts = (self._measured([own[row] for row in unseen]) for own in frames)
+            figures = differences(*parts) if unseen else {}
+            outcome["unseen"] = {"frames": len(unseen), "figures": figures}
+        return outcome
+
+    def _measured(self, frames: Sequence[Judged]) -> Metrics:
+        """A part of the frames need not have the protocol's classes, so they are not checked."""
+        ranking = Ranking(frames)
+        figures = group_figures(ranking, self._protocol).figures
+        return Metrics(self.dataset, self._protocol, ranking, {POOLED: figures})
+
+
+def _was(frame: Judged, seen: Seen) -> bool:
+    return frame.record is not None and (frame.record.source, frame.record.index) in seen.frames
 
 
 def differences(a: Metrics, b: Metrics) -> dict[str, dict[str, Any]]:
@@ -70,16 +126,3 @@ def changed_frames(a: Ranking, b: Ranking) -> list[dict[str, Any]]:
         {"frame": a.frames[row].sample.id, **{key: int(c[row]) for key, c in columns.items()}}
         for row in rows[order]
     ]
-
-
-def regressions(
-    rows: dict[str, dict[str, Any]], gates: Sequence[str], max_drop: float
-) -> list[str]:
-    """The gated figures in which B is worse beyond chance, or by more than `max_drop`."""
-    worse = []
-    for key in gates:
-        row, sign = rows[key], -1 if key in LOWER_IS_BETTER else 1
-        certain = row["low"] is not None and max(sign * row["low"], sign * row["high"]) < 0
-        if certain or sign * row["difference"] < -max_drop - ROUNDING:
-            worse.append(key)
-    return worse
