@@ -1,0 +1,1 @@
+"""A run, with what people have said about it, in the formats of other tools."""
