@@ -38,13 +38,18 @@ def write_bag(
     path: Path,
     motion: Motion = "planar",
     pictures: Iterable[tuple[Pixels, Moment]] | None = None,
+    mounted: bool = True,
 ) -> Path:
-    """Returns the path of the truth, `PATH.truth.json`. `pictures` replace `frames(drive)`."""
+    """Returns the path of the truth, `PATH.truth.json`. `pictures` replace `frames(drive)`.
+
+    Unless it is `mounted`, there is no `/tf_static`, and so no transform of the camera.
+    """
     if (truth := path.with_name(f"{path.name}.truth.json")).exists():
         raise InputError(f"{truth} exists already; nothing was overwritten")
     moments = []
     with BagWriter(path) as bag:
-        bag.write("/tf_static", START_NS, _static_transforms(drive.mount, motion))
+        if mounted:
+            bag.write("/tf_static", START_NS, _static_transforms(drive.mount, motion))
         for rgb, moment in pictures or frames(drive):
             for topic, entry in (_motion(drive, moment, motion) | _camera(rgb, moment)).items():
                 bag.write(topic, moment.stamp_ns, entry)

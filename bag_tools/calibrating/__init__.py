@@ -1,0 +1,1 @@
+"""`ovood calibrate`: the camera's mount and the vehicle's own outline, from a recording."""
