@@ -1,21 +1,18 @@
 """Draws the pictures in docs/images from the synthetic drive: `python docs/make_images.py`."""
 
-import tempfile
 from pathlib import Path
 
 import cv2
 
-from bag_tools.synthetic.country import CAMERA_HEIGHT_M, FOCAL_PX, HEIGHT, HORIZON, WIDTH, write_drive
+from bag_tools.synthetic.rendering import frames
+from bag_tools.synthetic.scenarios import DEMO
 from ovood_ros import Pipeline
-from ovood_ros.config import load_config
 from ovood_ros.drawing import annotate_result, draw_box
 from ovood_ros.frames import Frame
-from ovood_ros.geometry.camera import Calibration
-from ovood_ros.wire.images import encode_jpeg, read_image
+from ovood_ros.wire.images import encode_jpeg
 
 IMAGES = Path(__file__).with_name("images")
-CALIBRATION = Calibration((WIDTH, HEIGHT), (FOCAL_PX, FOCAL_PX), (WIDTH / 2, HORIZON))
-INTERVAL_NS = 100_000_000
+HORIZON = round(DEMO.calibration.centre_xy[1])
 VIEW_COLOUR = (110, 60, 190)
 MISSING_YUV = (0, 135, 0)
 """The RGB colour that zeros in a YUV image decode to."""
@@ -27,16 +24,15 @@ def save(name, rgb):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        write_drive(Path(folder), frames=12)
-        frames = [read_image(path) for path in sorted(Path(folder, "images").iterdir())]
-    far, near = frames[0], frames[-1]
-    pipeline = Pipeline(load_config(settings={"mount.height_m": CAMERA_HEIGHT_M}))
+    drive = list(frames(DEMO))
+    far, near = drive[0][0], drive[-1][0]
+    pipeline = Pipeline("default")
     IMAGES.mkdir(exist_ok=True)
 
     stream = pipeline.stream()
-    for index, rgb in enumerate(frames):
-        [result] = pipeline.process([(stream, Frame(rgb, index * INTERVAL_NS, CALIBRATION))])
+    for rgb, at in drive:
+        frame = Frame(rgb, at.stamp_ns, at.calibration, mount=at.mount, odometry=at.odometry)
+        [result] = pipeline.process([(stream, frame)])
     save("hazards.jpg", annotate_result(near, result, max_width_px=960))
 
     torn = far.copy()

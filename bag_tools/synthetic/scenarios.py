@@ -17,11 +17,24 @@ from bag_tools.synthetic.sprites import sprite
 from bag_tools.synthetic.things import THINGS
 from ovood_ros.detections import Floats
 from ovood_ros.errors import InputError
+from ovood_ros.geometry.vehicle import Mount
 
 ASPECT_RANGE = (0.6, 1.7)
 MIN_FILL = 0.5
 """An approach takes a cut-out that is neither long nor mostly air, so that its size is telling."""
 OCCLUDER_M, OCCLUDER_AHEAD_M, OCCLUDER_MPS = 1.2, 5.0, 2.5
+
+DEMO = Drive(
+    obstacles=(
+        Obstacle("carton", 0.89, 0.57, (22.5, -0.5)),
+        Obstacle("cone", 0.58, 0.77, (20.5, 1.5)),
+        Obstacle("ball", 0.5, 0.5, (25.5, 3.6)),
+    ),
+    duration_s=1.2,
+    calibration=replace(CAMERA, centre_xy=(639.5, 269.5)),
+    mount=Mount(1.4, x_m=1.5),
+)
+"""The drive of `make demo` and of the tutorial. Its camera is level, and it needs no files."""
 
 
 def streets(folder: Path, folds: Collection[int] = range(FOLDS)) -> list[Path]:
@@ -73,7 +86,7 @@ def approach(
         ),
         seed=seed,
     )
-    pictures: Sequence[Path | str] = cut_outs or [thing.name for thing in THINGS]
+    pictures: Sequence[Path | str] = cut_outs or list(THINGS)
     ahead_m, left_m = from_m + drive.mount.x_m, random.uniform(-1.2, 1.2)
     place = np.array(drive.on_road(ahead_m, left_m))
     leftwards = drive.on_road(ahead_m, left_m + 1) - place

@@ -22,9 +22,7 @@ def read_cut_out(path: Path) -> Pixels:
 @functools.lru_cache(64)
 def sprite(picture: Path | str) -> Pixels:
     return (
-        read_cut_out(picture)
-        if isinstance(picture, Path)
-        else _trimmed(THINGS_BY[picture].render())
+        read_cut_out(picture) if isinstance(picture, Path) else _trimmed(THINGS[picture].render())
     )
 
 
@@ -32,6 +30,3 @@ def _trimmed(rgba: Any) -> Pixels:
     x, y, width, height = cv2.boundingRect(rgba[..., 3])
     trimmed: Pixels = rgba[y : y + height, x : x + width]
     return trimmed
-
-
-THINGS_BY = {thing.name: thing for thing in THINGS}

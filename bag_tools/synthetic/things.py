@@ -1,4 +1,4 @@
-"""What lies on the demo's road: distance fields in metres, with y up from the road."""
+"""Objects that need no picture file: distance fields in metres, with y up from the road."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,8 +16,6 @@ PIXEL_M = 0.004
 
 @dataclass(frozen=True)
 class Thing:
-    name: str
-    place_xz: tuple[float, float]
     radius_m: float
     height_m: float
     distance: Callable[[Floats, Floats, Floats], Floats]
@@ -87,8 +85,8 @@ def _ball_colour(x: Floats, y: Floats, z: Floats) -> Floats:
     return _where(nearest > 0.94, (0.06, 0.06, 0.08), (0.95, 0.95, 0.95))
 
 
-THINGS = (
-    Thing("carton", (0.5, 21.0), 0.46, 0.5, _carton, _carton_colour),
-    Thing("cone", (-1.5, 19.0), 0.34, 0.75, _cone, _cone_colour),
-    Thing("ball", (-3.6, 24.0), 0.26, 0.5, _ball, _ball_colour),
-)
+THINGS = {
+    "carton": Thing(0.46, 0.5, _carton, _carton_colour),
+    "cone": Thing(0.34, 0.75, _cone, _cone_colour),
+    "ball": Thing(0.26, 0.5, _ball, _ball_colour),
+}
