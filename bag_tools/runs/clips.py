@@ -18,9 +18,12 @@ from bag_tools.sources.bag_camera import READABLE, BagCamera, fresh_start, image
 from bag_tools.sources.finding import reopen
 from ovood_ros.errors import FrameError
 from ovood_ros.wire.images import encode_jpeg
+from ovood_ros.wire.vehicle import Channel
 
 IMAGE_TOPIC = "/camera/image/compressed"
 MAX_LATCHED = 1000
+LEAD_NS = 5 * 10**8
+"""Of tf and odometry before a clip, which its first frames need."""
 
 
 @dataclass
@@ -91,6 +94,8 @@ class _BagCutter:
                 elif name in self._latched:
                     # Such as /tf_static: sent once, long ago, and by several publishers.
                     earliest = max(0, first - (MAX_LATCHED if name.endswith("tf_static") else 1))
+                elif bag.topics[name].msgtype in (*Channel.MOVING.types, *Channel.ODOMETRY.types):
+                    earliest = bisect_left(rows[:, 0], start_ns - LEAD_NS)
                 parts.append(rows[earliest:after].copy())
                 if name not in self._images:
                     parts[-1][: first - earliest, 0] = start_ns

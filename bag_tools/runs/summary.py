@@ -5,6 +5,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from bag_tools.runs.folder import SUMMARY, TIMING, Run, SourceInfo
 from bag_tools.runs.record import FrameRecord
 from bag_tools.sources.finding import SKIPPED
 from ovood_ros.frames import Notice
-from ovood_ros.wire.vehicle import NO_TF
+from ovood_ros.wire.vehicle import NO_ODOMETRY, NO_TF
 
 MAX_ERRORS = 5
 
@@ -26,11 +27,11 @@ class Tally:
         self._faults: Counter[str] = Counter()
         self._notices: Counter[str] = Counter()
         self._errors: list[str] = []
-        self._mounted = 0
+        self._inputs = Counter(with_mount=0, with_odometry=0)
 
     def add(self, record: FrameRecord) -> None:
         self._statuses[record.status] += 1
-        self._mounted += bool(record.result.vehicle_frame)
+        self._inputs.update(with_mount=bool(record.mount), with_odometry=bool(record.odometry))
         self._faults.update(fault.value for fault in record.result.faults)
         self._notices.update(notice.value for notice in record.result.notices)
         if record.error and len(self._errors) < MAX_ERRORS:
@@ -45,7 +46,7 @@ class Tally:
         summary = {
             **counts,
             "notices": self._notices,
-            "with_positions": self._mounted,
+            **self._inputs,
             "first_errors": self._errors,
             "events": events,
             "skipped": _skipped(sources),
@@ -71,11 +72,23 @@ def _spread(times_ms: Sequence[float]) -> dict[str, float]:
 def headline(run: Run) -> str:
     timing, summary = (json.loads((run.path / name).read_bytes()) for name in (TIMING, SUMMARY))
     skipped = len(_skipped(run.sources))
+    remarks = skipped and f"{counted(skipped, 'input')} skipped", _lacking(run, summary)
     return (
         f"{counted(summary['frames'], 'frame')} of {counted(len(run.sources), 'source')}, "
         f"{timing['median_ms']:.1f} ms each on {run.facts['device']} (p99 {timing['p99_ms']:.1f}); "
         f"{counted(summary['events'], 'event')}"
-    ) + (f"; {counted(skipped, 'input')} skipped" if skipped else "")
+    ) + "".join(f"; {text}" for text in remarks if text)
+
+
+def _lacking(run: Run, summary: dict[str, Any]) -> str:
+    """What a drive's bags do not hold at all. That is no fault, and so no warning."""
+    if not (summary["ok"] and any(is_bag(s.path) and not s.still for s in run.sources)):
+        return ""
+    notices = summary.get("notices", {})
+    if summary.get("with_mount") == 0:
+        return "" if Notice.NO_MOUNT.value in notices else NO_TF
+    quiet = Notice.NO_ODOMETRY.value not in notices
+    return NO_ODOMETRY if summary.get("with_odometry") == 0 and quiet else ""
 
 
 def warnings(run: Run) -> list[str]:
@@ -92,10 +105,6 @@ def warnings(run: Run) -> list[str]:
     for notice in (Notice.NO_CALIBRATION, Notice.NO_MOUNT, Notice.NO_ODOMETRY, Notice.NO_MASK):
         if count := notices.get(notice.value):
             lines.append(f"in {counted(count, 'frame')}, {notice.meaning}")
-    explained = Notice.NO_CALIBRATION.value in notices or Notice.NO_MOUNT.value in notices
-    drives = any(is_bag(source.path) and not source.still for source in run.sources)
-    if drives and summary["ok"] and summary.get("with_positions") == 0 and not explained:
-        lines.append(NO_TF)
     return [*lines, *summary["first_errors"]]
 
 

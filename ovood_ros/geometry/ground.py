@@ -12,7 +12,6 @@ from ovood_ros.geometry.camera import Calibration
 from ovood_ros.geometry.vehicle import Mount
 
 MAX_RANGE_M = 200.0
-POINT_SPACING_M = 0.05
 
 
 @dataclass(frozen=True)
@@ -48,21 +47,3 @@ def extents_m(
     corners = calibration.rays(found.boxes_xyxy.reshape(-1, 2), size_wh).reshape(-1, 2, 3)
     spans = np.nan_to_num(np.abs(corners[:, 1, :2] - corners[:, 0, :2]))
     return np.asarray(spans * found.positions_m[:, 2:], np.float32)
-
-
-def footprint_points(
-    found: Detections, calibration: Calibration | None, size_wh: tuple[int, int]
-) -> Floats:
-    """(M, 3): a small upright wall of points for each located object.
-
-    It starts above the road and is at least 0.3 m high, since costmaps drop low points as ground.
-    """
-    walls = [np.empty((0, 3))]
-    for foot, (width, height) in zip(
-        found.positions_m, extents_m(found, calibration, size_wh), strict=True
-    ):
-        if np.isfinite(width):
-            across = np.linspace(-width / 2, width / 2, min(2 + int(width / POINT_SPACING_M), 200))
-            x, y = np.meshgrid(across, -np.linspace(0.1, np.clip(height, 0.3, 2), 3))
-            walls.append(foot + np.stack([x, y, 0 * x], axis=-1).reshape(-1, 3))
-    return np.concatenate(walls).astype(np.float32)

@@ -18,8 +18,8 @@ from ovood_ros.wire.messages import OPTICAL_TO_BODY
 
 POINT_SPACING_M = 0.04
 MAX_WALL_POINTS = 400
-RAY_STEP_RAD = 0.03 / 30
-"""Rays are 3 cm apart at 30 m, so that they miss no cell of the usual 5 cm."""
+RAY_STEP_RAD = 0.0008
+"""So a ray ends in each 5 cm cell on the edge of a 60 m costmap, and none inside is missed."""
 RAY_LENGTH_M = 100.0
 OPAQUE_HEIGHT_M = 1.0
 """An obstacle this high hides the road behind it."""

@@ -6,6 +6,7 @@
 
 import array
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -27,14 +28,19 @@ _FLOAT32 = 7  # sensor_msgs/PointField
 def make(types: Types, name: str, /, **fields: Any) -> Any:
     """A message from all of its fields, with NumPy arrays for arrays of numbers."""
     message_class = types[name.replace("/", "/msg/")]
-    if not dataclasses.is_dataclass(message_class):
+    for key, value in fields.items():
         # rclpy holds an array of varying length as an `array.array`, and copies others one by one.
-        kinds = message_class.get_fields_and_field_types()
-        for key, value in fields.items():
-            if isinstance(value, np.ndarray) and kinds[key].startswith("sequence"):
-                fields[key] = array.array(value.dtype.char.replace("l", "q"))
-                fields[key].frombytes(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+        if isinstance(value, np.ndarray) and _is_rclpy_sequence(message_class, key):
+            fields[key] = array.array(value.dtype.char.replace("l", "q"))
+            fields[key].frombytes(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
     return message_class(**fields)
+
+
+@functools.lru_cache(256)
+def _is_rclpy_sequence(message_class: Any, key: str) -> bool:
+    if dataclasses.is_dataclass(message_class):
+        return False
+    return bool(message_class.get_fields_and_field_types()[key].startswith("sequence"))
 
 
 def stamp_ns(header: Any) -> int:

@@ -9,7 +9,7 @@ from ovood_ros.config.vehicle import MountConfig
 from ovood_ros.detections import Detections
 from ovood_ros.errors import InputError
 from ovood_ros.geometry.camera import Calibration
-from ovood_ros.geometry.ground import extents_m, footprint_points
+from ovood_ros.geometry.ground import extents_m
 
 SIZE_WH = (1920, 1080)
 LENSES = {
@@ -134,12 +134,8 @@ def test_camera_info_is_read_as_ros_defines_it():
         Calibration.from_message(info("omni"))
 
 
-def test_points_span_each_located_object_above_the_road():
+def test_a_located_box_has_a_size_in_metres():
     found = Detections.of([(890.5, 700, 1010.5, 712), (0, 0, 50, 50)], [1, 1], ["plank", "bird"])
     calibration = Calibration.from_message(info())
     found.positions_m[:], _ = located(found.boxes_xyxy)
     assert extents_m(found, calibration, SIZE_WH)[0] == pytest.approx([1, 0.1], rel=0.01)
-    points = footprint_points(found, calibration, SIZE_WH)
-    assert points.min(axis=0) == pytest.approx([-0.5, 1.2, 10], rel=0.01)
-    assert points.max(axis=0) == pytest.approx([0.5, 1.4, 10], rel=0.01)
-    assert footprint_points(found, None, SIZE_WH).shape == (0, 3)

@@ -1,5 +1,7 @@
 """The two clouds, in a grid that marks and clears as Nav2's obstacle layer does."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -14,7 +16,7 @@ from ovood_ros.objects import VehicleObject
 
 LENS = Calibration((320, 180), (300, 300), (159.5, 89.5))
 PITCHED = Mount(1.5, pitch_rad=0.3, roll_rad=0.05, x_m=2.0)
-CELL_M = 0.05
+CELL_M, HALF_M, SHAPE = 0.05, 30, (1200, 1200)
 
 
 def around(*objects, mount=PITCHED):
@@ -28,18 +30,25 @@ def thing(x, y=0.0, height_m=0.5, **rest):
     )
 
 
-def in_vehicle_frame(points_m):
-    return points_m @ PITCHED.rotation.T + PITCHED.position_m
+def in_vehicle_frame(points_m, mount=PITCHED):
+    return points_m @ mount.rotation.T + mount.position_m
 
 
 def cells(points_m):
-    return np.floor((points_m[..., :2] + (0, 20)) / CELL_M).astype(int)
+    return np.floor((points_m[..., :2] + HALF_M) / CELL_M).astype(int)
+
+
+def marks_m(grid):
+    return (np.nonzero(grid.T) + np.array(0.5)) * CELL_M - HALF_M
 
 
 def update(grid, surroundings):
-    origin = cells(PITCHED.position_m).tolist()
-    for end in cells(in_vehicle_frame(surroundings.clearing_points())).tolist():
-        cv2.line(grid, origin, end, 0)
+    """Each ray is cut at the map's edge, and then drawn from cell to cell."""
+    origin = PITCHED.position_m[:2]
+    rays = in_vehicle_frame(surroundings.clearing_points(), surroundings.mount)[:, :2] - origin
+    room = (np.copysign(HALF_M - 0.001, rays) - origin) / rays
+    for end in cells(origin + rays * room.min(axis=1, keepdims=True).clip(max=1)).tolist():
+        cv2.line(grid, cells(origin).tolist(), end, 0)
     x, y = cells(in_vehicle_frame(surroundings.marking_points())).T
     grid[y, x] = 1
     return grid
@@ -59,17 +68,18 @@ def test_a_hazard_that_is_not_confirmed_yet_is_marked_too():
     assert not result.objects and (crate.range_m, crate.width_m) == pytest.approx((15, 1), rel=0.02)
 
 
-def test_a_clear_frame_clears_every_cell_in_view_to_30_m_and_none_beside_it():
-    grid = update(np.ones((800, 800), np.uint8), around())
-    y, x = np.nonzero(grid)
-    ahead, left = (x + 0.5) * CELL_M - 2, (y + 0.5) * CELL_M - 20
-    bearings, ranges = np.abs(np.arctan2(left, ahead)), np.hypot(ahead, left)
-    assert not ((bearings < 0.47) & (ranges > 1) & (ranges < 30)).any()
-    assert grid[cells(np.array([10, 6]))[1], 200]
+@pytest.mark.parametrize("yaw", [0, 0.8, -3.0])
+def test_a_clear_frame_clears_every_cell_in_view_and_none_beside_it(yaw):
+    mount = replace(PITCHED, yaw_rad=yaw)
+    grid = update(np.ones(SHAPE, np.uint8), around(mount=mount))
+    for cleared in False, True:
+        x, y = marks_m(grid != cleared)
+        rays = (x - mount.x_m + 1j * y) * np.exp(-1j * yaw)
+        bearings = np.abs(np.angle(rays[(np.abs(rays) > 5) & (np.abs(rays) < 30)]))
+        assert bearings.max() < 0.5 if cleared else bearings.min() > 0.48
 
 
 def test_a_moving_object_leaves_no_trail_and_a_tall_one_shields_the_marks_behind_it():
-    grid = update(np.zeros((800, 800), np.uint8), around(thing(25), thing(10, 3)))
-    update(grid, around(thing(10, 0, height_m=2)))
-    y, x = np.nonzero(grid)
-    assert set(np.round(x * CELL_M)) == {10, 25} and np.abs(y * CELL_M - 20).max() < 0.6
+    grid = update(np.zeros(SHAPE, np.uint8), around(thing(25), thing(10, 3)))
+    x, y = marks_m(update(grid, around(thing(10, 0, height_m=2))))
+    assert set(x.round()) == {10, 25} and np.abs(y).max() < 0.6

@@ -92,8 +92,9 @@ def test_a_stored_config_and_learned_prompt_give_the_boxes_and_scores_that_they_
         assert_same_boxes(now["candidates"], then["candidates"])
         assert_same_boxes(now["road_users"], then["road_users"])
         if "unconfirmed" not in then["candidates"]["fates"]:
-            for key in ("names", "track_ids"):
-                assert now["candidates"].get(key) == then["candidates"].get(key)
+            for key, unset in ("names", ""), ("track_ids", -1):
+                column = now["candidates"][key]
+                assert column == then["candidates"].get(key, [unset] * len(column))
     assert read_json("again/summary.json")["events"] == read_json(f"{run}/summary.json")["events"]
 
 

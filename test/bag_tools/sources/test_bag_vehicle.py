@@ -18,6 +18,7 @@ from bag_tools.runs.making import make_run
 from bag_tools.runs.plan import Plan
 from bag_tools.sources import Selection, find_sources
 from ovood_ros.frames import Notice
+from ovood_ros.wire.messages import stamp_ns
 from ovood_ros.wire.vehicle import NO_TF, VehicleReader
 
 COUNT = 20
@@ -57,6 +58,7 @@ def assert_measured(finished):
         assert (record.result.vehicle_frame, record.result.notices) == ("base_link", ())
         assert record.odometry.velocity_mps == pytest.approx((SPEED_MPS, 0))
     assert records and summary.warnings(finished) == []
+    assert "; no " not in summary.headline(finished)
 
 
 def test_a_bag_with_tf_needs_no_config_for_metres_in_every_file(tmp_path):
@@ -72,13 +74,16 @@ def test_a_bag_with_tf_needs_no_config_for_metres_in_every_file(tmp_path):
         published(finished, f"/ovood/{topic}")[-1]
         for topic in ("hazards", "objects", "tracks", "detected_objects")
     )
-    assert objects.header == tracks.header == autoware.header
-    assert (objects.header.frame_id, objects.header.stamp) == ("base_link", hazards.header.stamp)
+    for own in objects, tracks, autoware:
+        assert (own.header.frame_id, stamp_ns(own.header)) == (
+            "base_link",
+            stamp_ns(hazards.header),
+        )
     assert objects.detections[0].id == tracks.tracks[0].id == hazards.detections[0].id != ""
     assert tracks.tracks[0].position_m[0] == pytest.approx(last_m, rel=0.05)
 
-    write_clips(finished, margin_s=0.2)
-    assert_measured(run_on(finished.path / "clips/event_1", tmp_path / "again", start_s=0.1))
+    write_clips(finished, margin_s=0.04)
+    assert_measured(run_on(finished.path / "clips/event_1", tmp_path / "again"))
 
 
 def test_a_ros_1_bag_in_a_namespace_beside_another_vehicles_topics(tmp_path):
@@ -135,7 +140,7 @@ def test_a_camera_that_is_not_in_tf_is_a_notice_and_nan_and_never_a_clear_road(t
 
 def test_a_bag_without_tf_is_told_once_and_its_lines_have_the_same_keys(tmp_path):
     finished = run([e for e in approach(3) if "front" in e[0]], tmp_path)
-    assert summary.warnings(finished) == [NO_TF]
+    assert summary.warnings(finished) == [] and summary.headline(finished).count(NO_TF) == 1
     assert not any(record.result.notices for record in finished.records())
     line = json.loads((finished.path / "frames.jsonl").read_text().splitlines()[0])
     assert line["road_users"] == dict.fromkeys(line["candidates"], [])  # noqa: RUF024
