@@ -1,6 +1,7 @@
 """`ovood detect`."""
 
 import functools
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -100,4 +101,5 @@ def command(
         )
     if not (out / "report.html").exists():
         score_run(out, None)
+    print(f"Review: ovood review {shlex.quote(str(out))}")
     print(f"Report: {out / 'report.html'}")

@@ -39,7 +39,7 @@ class Card:
     key: str
     title: str
     facts: Facts
-    """The first three stand under the small picture."""
+    """The first four stand under the small picture."""
     scene: Scene | None = None
     """None for a case that is only listed."""
     sample: Sample | None = None

@@ -49,7 +49,7 @@ def operating_table(points: Sequence[Point], objects: int) -> Table:
         [
             point.threshold + " (this run)" * point.own,
             f"{point.recall:.3f}",
-            f"{round(point.recall * objects)} of {objects}",
+            f"{round(point.recall * objects):,}",
             f"{point.false_alarms_per_frame:.3f}",
         ]
         for point in points
@@ -58,7 +58,7 @@ def operating_table(points: Sequence[Point], objects: int) -> Table:
         "What --set threshold=... gives on these same frames, one frame at a time. On a "
         "recording, tracking also keeps a weaker box of a confirmed object."
     )
-    headings = ["threshold", "recall", "found", "false alarms a frame"]
+    headings = ["threshold", "recall", f"found of {objects:,}", "false alarms a frame"]
     return Table("Operating points", headings, rows, notes=[note])
 
 

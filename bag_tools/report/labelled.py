@@ -88,5 +88,8 @@ def _tiles(pooled: Figures, rate: float, points: list[Point]) -> list[Tile]:
     if pooled.get("pixel_AP") is not None:
         words["pixel_AP"] = ("Pixel AP", "average precision of the anomaly map")
         words["mean_F1"] = ("Component F1", "how well the map's regions match the objects")
+    if pooled.get("first_published_m") is not None:
+        tracks = f"{pooled['tracks_published']:,} of {counted(pooled['tracks'], 'track')}"
+        words["first_published_m"] = ("Range at first detection", f"the median of {tracks}")
     mark = seen_mark(pooled)
     return [Tile(name, cell(pooled, key) + mark, text) for key, (name, text) in words.items()]

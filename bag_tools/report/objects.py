@@ -18,6 +18,7 @@ from ovood_ros.geometry.boxes import iou
 NEAR_SHARE = 0.1
 """A box whose score reaches this share of the threshold is a near miss; a fainter one is noise."""
 FOLLOW_IOU = 0.3
+LOST_SHARE = 0.15
 Facts = dict[str, str]
 """Words by their heading."""
 
@@ -55,6 +56,8 @@ class Sighting:
         elif row is not None:
             box = Rectangle.of(found.boxes_xyxy[row])
             focus = [Mark("focus", box, found.masks[row])]
+        else:  # It may have moved, so the close-up takes in more.
+            box = box.at_least(LOST_SHARE * record.size_wh[0])
         others = marks_of("published", found.boxes_xyxy[found.fates == Fate.PUBLISHED], but=box)
         words = [frame_name(record)]
         if row is not None:
@@ -77,22 +80,31 @@ def event_facts(event: Event) -> Facts:
     facts = {
         "Name": shown_name(event.label, event.named),
         "Peak score": score_text(event.peak_score),
+        "Closest": metres(event.closest_m),
         "Source": event.source,
         "Image": event.name,
         "Time": "" if event.name else " to ".join(span),
         "Frames": "" if event.name else f"{event.frames:,}",
+        "First seen at": metres(event.first_seen_m),
+        "Width": metres(event.width_m, 2),
+        "Height": metres(event.height_m, 2),
+        "In the path": {True: "yes", False: "no", None: ""}[event.in_path],
+        "Least time to contact": f"{event.min_ttc_s:.1f} s" * math.isfinite(event.min_ttc_s),
         "Box": size_text(event.box_xyxy),
     }
     return {heading: words for heading, words in facts.items() if words}
 
 
 def score_text(score: float) -> str:
-    return f"{score:.2f}" if score >= 0.1 or not score else f"{score:.2g}"
+    """Rounded down, so that a near miss never reads like the threshold."""
+    if 0 < score < 0.01:
+        return f"{score:.2g}"
+    return f"{math.floor(100 * score + 1e-4) / 100:.2f}"
 
 
 def size_text(box_xyxy: Sequence[float]) -> str:
     return f"{box_xyxy[2] - box_xyxy[0]:.0f} x {box_xyxy[3] - box_xyxy[1]:.0f} px"
 
 
-def metres(length_m: float) -> str:
-    return f"{length_m:.1f} m" if math.isfinite(length_m) else ""
+def metres(length_m: float, digits: int = 1) -> str:
+    return f"{length_m:.{digits}f} m" if math.isfinite(length_m) else ""

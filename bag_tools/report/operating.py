@@ -20,8 +20,6 @@ class Point(NamedTuple):
 def threshold_text(tradeoff: Tradeoff, row: int) -> str:
     """A short number that lets through exactly the boxes of this row, so never rounded up."""
     high = float(tradeoff.thresholds[row])
-    if row == 0:
-        return f"over {math.ceil(high * 1000) / 1000:g}"
     low = float(tradeoff.thresholds[row + 1]) if row + 1 < len(tradeoff.thresholds) else 0.0
     for digits in range(2, 13):
         # The pipeline compares in single precision, where a number just over `low` equals it.

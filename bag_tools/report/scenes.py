@@ -31,6 +31,16 @@ class Rectangle(NamedTuple):
         x1, y1, x2, y2 = map(float, box_xyxy)
         return cls(*(round(value, 1) for value in (x1, y1, x2 - x1, y2 - y1)))
 
+    def overlaps(self, other: Rectangle) -> bool:
+        return -other.width < other.x - self.x < self.width and (
+            -other.height < other.y - self.y < self.height
+        )
+
+    def at_least(self, width: float) -> Rectangle:
+        """Widened about its middle."""
+        more = max(0, width - self.width)
+        return self._replace(x=self.x - more / 2, width=self.width + more)
+
     @property
     def path(self) -> str:
         return f"M{self.x} {self.y}h{self.width}v{self.height}h{-self.width}z"
@@ -65,7 +75,7 @@ class Scene:
     marks: Sequence[Mark]
     caption: str = ""
 
-    def close_up(self, size_wh: Sequence[int]) -> Rectangle:
+    def close_up(self, size_wh: Sequence[float]) -> Rectangle:
         x, y, width, height = self.centre
         wanted = max(MIN_WIDTH_PX, CONTEXT * width, CONTEXT * height * ASPECT)
         crop_wh = np.minimum([wanted, wanted / ASPECT], size_wh).round()
@@ -98,6 +108,10 @@ class View:
             f"left:{(extent.x - x) / width:.3%};top:{(extent.y - y) / height:.3%};"
             f"width:{extent.width / width:.3%};height:{extent.height / height:.3%}"
         )
+
+    @property
+    def marks(self) -> list[Mark]:
+        return [mark for mark in self.scene.marks if mark.box.overlaps(self.region)]
 
     def ring_radius(self, box: Rectangle) -> float:
         """0 for a box that is large enough to be seen."""

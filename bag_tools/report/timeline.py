@@ -111,7 +111,7 @@ def _links(series: Series, end: float, events: Iterable[Event]) -> list[Link]:
     links = {}
     for event in sorted(events, key=lambda event: event.peak_score):
         at = series.at[series.position(event.peak_index)] + series.still / 2
-        title = f"Event {event.number}, score {event.peak_score:.2f}"
+        title = f"Event {event.number}"
         links[int(MAX_LINKS * at / end)] = Link(at, event_key(event.number), title)
     return sorted(links.values())
 

@@ -1,5 +1,6 @@
 """Everything in a run that can be judged, from one pass over its records."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bag_tools.report.footage import Footage
-from bag_tools.report.objects import Facts, Sighting, event_facts, score_text, size_text
+from bag_tools.report.objects import Facts, Sighting, event_facts, metres, score_text, size_text
 from bag_tools.report.timeline import Timeline, clock
 from bag_tools.review.near_misses import NearMiss, NearMisses
 from bag_tools.runs.events import Event, find_events
@@ -15,8 +16,7 @@ from bag_tools.runs.folder import Run
 from bag_tools.runs.record import FrameRecord
 from bag_tools.runs.verdicts.journal import Decision, Subject
 from bag_tools.runs.verdicts.store import Store
-from bag_tools.scoring.frame import STEPS
-from ovood_ros.detections import Fate, shown_name
+from ovood_ros.detections import shown_name
 
 _LOOSE_TITLES = {"event": "Event of another run", "near_miss": "Near miss", "drawn": "Drawn box"}
 
@@ -44,8 +44,7 @@ class Item:
             return event_facts(found)
         facts = {"Source": self.subject.source, "Box": size_text(self.subject.box_xyxy)}
         if found:
-            step = STEPS[Fate.UNCONFIRMED if found.fate == Fate.PUBLISHED else found.fate]
-            facts = {"Peak score": score_text(found.score), "Stopped by": step, **facts}
+            facts = {"Peak score": score_text(found.peak_score), "Stopped by": found.step, **facts}
             facts |= {"Prompt": found.label, "Frames": f"{found.frames:,}"}
         return facts
 
@@ -89,21 +88,26 @@ class Catalog:
         subject, found = item.subject, item.found
         series = self.timeline.series[subject.source]
         position = series.position(subject.index)
-        row: dict[str, Any] = {
+        when = f"image {subject.index}" if series.still else clock(series.at[position])
+        score, name, distance_m = found.peak_score if found else None, "", math.nan
+        if isinstance(found, Event):
+            name, distance_m = shown_name(found.label, found.named), found.closest_m
+            when = found.name or when
+        elif found:
+            name = found.step
+        details = ["" if score is None else score_text(score), name, metres(distance_m), when]
+        return {
             "key": subject.key,
             "title": item.title,
-            "kind": subject.origin if found or subject.origin != "event" else "carried",
+            "details": " · ".join(filter(None, details)),
+            "kind": "carried" if subject.origin == "event" and not found else subject.origin,
             "source": self.sources[subject.source],
             "position": position,
-            "when": f"image {subject.index}" if series.still else clock(series.at[position]),
+            "name": name,
+            "score": score,
+            "distance": distance_m if math.isfinite(distance_m) else None,
+            "frames": found.frames if found else 0,
         }
-        if isinstance(found, Event):
-            name = shown_name(found.label, found.named)
-            row |= {"name": name, "score": round(found.peak_score, 4), "frames": found.frames}
-            row["when"] = found.name or row["when"]
-        elif found:
-            row |= {"score": round(found.score, 4), "frames": found.frames}
-        return row
 
 
 def state_of(decision: Decision) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from bag_tools.report.objects import FOLLOW_IOU, NEAR_SHARE
 from bag_tools.runs.record import FrameRecord
 from bag_tools.runs.verdicts.journal import Subject
+from bag_tools.scoring.frame import STEPS
 from ovood_ros.detections import NO_TRACK, Fate, Floats
 from ovood_ros.geometry.boxes import iou
 
@@ -17,7 +18,7 @@ MAX_GAP_NS = 10**9
 
 @dataclass(order=True)
 class NearMiss:
-    score: float
+    peak_score: float
     """Before the filters."""
     source: str
     index: int
@@ -25,6 +26,11 @@ class NearMiss:
     label: str
     fate: Fate
     frames: int = 1
+
+    @property
+    def step(self) -> str:
+        """The one that kept it from being an event."""
+        return STEPS[Fate.UNCONFIRMED if self.fate == Fate.PUBLISHED else self.fate]
 
     @property
     def subject(self) -> Subject:
@@ -61,8 +67,9 @@ class NearMisses:
         rows = np.flatnonzero(~events & (found.raw_scores >= self._floor))
         for row in rows[np.argsort(-found.raw_scores[rows], kind="stable")]:
             box, score = found.boxes_xyxy[row], float(found.raw_scores[row])
-            what = found.labels[row], Fate(found.fates[row])
-            self._link(NearMiss(score, *_place(record), tuple(box.tolist()), *what), box, record)
+            place = record.source, record.index, tuple(box.tolist())
+            miss = NearMiss(score, *place, found.labels[row], Fate(found.fates[row]))
+            self._link(miss, box, record)
         if self._chains and (labels or events.any()):
             keys = [*labels, *[""] * events.sum()]
             boxes = np.vstack([*(s.box_xyxy for s in labels.values()), found.boxes_xyxy[events]])
@@ -82,7 +89,7 @@ class NearMisses:
             self._chains.append(_Chain(miss, box, record.time_ns))
         elif (chain := self._chains[overlaps.argmax()]).seen_ns != record.time_ns:
             frames = chain.best.frames + 1
-            chain.best = miss if miss.score > chain.best.score else chain.best
+            chain.best = miss if miss.peak_score > chain.best.peak_score else chain.best
             chain.best.frames, chain.box_xyxy, chain.seen_ns = frames, box, record.time_ns
 
     def _close(self, record: FrameRecord | None) -> None:
@@ -97,7 +104,3 @@ class NearMisses:
                 heapq.heappush(self._kept, chain.best)
                 if len(self._kept) > MAX_NEAR_MISSES:
                     heapq.heappop(self._kept)
-
-
-def _place(record: FrameRecord) -> tuple[str, int]:
-    return record.source, record.index

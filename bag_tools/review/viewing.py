@@ -6,6 +6,7 @@ from typing import Any
 
 from flask import Blueprint, Response, abort, request
 
+from bag_tools.report.cards import strongest
 from bag_tools.report.objects import Sighting
 from bag_tools.report.scenes import Picture, Rectangle, Scene, View, marks_of
 from bag_tools.report.templating import environment
@@ -26,6 +27,10 @@ _VIEWS: Any = _TEMPLATES.get_template("views.html").module
 def viewing_routes(catalog: Catalog) -> Blueprint:
     routes, pictures = Blueprint("viewing", __name__), Pictures(catalog.run)
     threshold, series = catalog.run.config.threshold, catalog.timeline.series
+
+    # The page opens on the strongest event, and opening a long recording takes a while.
+    for first in strongest(catalog.store.events)[:1]:
+        pictures.request([catalog.footage.record(first.source, first.peak_index)])
 
     def frame_at(source: int, position: int) -> FrameRecord:
         return catalog.frame(source, position) or abort(404, "There is no such frame.")
@@ -88,8 +93,8 @@ def viewing_routes(catalog: Catalog) -> Blueprint:
     @routes.get("/frames/<int:source>/<int:position>")
     def frame(source: int, position: int) -> dict[str, str]:
         record, chosen = frame_at(source, position), catalog.item(request.args.get("key", ""))
-        first = position - position % READ_AHEAD
-        block = (catalog.frame(source, other) for other in range(first, first + READ_AHEAD))
+        start = position - position % READ_AHEAD
+        block = (catalog.frame(source, other) for other in range(start, start + READ_AHEAD))
         pictures.request([record] if record.name else [other for other in block if other])
         return {"stage": stage(record, chosen.sighting if chosen else None)}
 

@@ -10,8 +10,8 @@ const ORDERS = {
   weakest: (a, b) => (a.score ?? 1e9) - (b.score ?? 1e9),
   time: () => 0,
   distance: (a, b) => (a.distance ?? 1e9) - (b.distance ?? 1e9),
-  frames: (a, b) => (b.frames ?? 0) - (a.frames ?? 0),
-  name: ({ name: a = "" }, { name: b = "" }) => (a > b) - (a < b),
+  frames: (a, b) => b.frames - a.frames,
+  name: ({ name: a }, { name: b }) => (a > b) - (a < b),
 };
 const VERDICTS = { true: "✓ hazard", false: "✗ no hazard", null: "" };
 
@@ -28,7 +28,7 @@ export function select(kept) {
   const [kind, judged, order, search] = FILTERS.map((id) => byId(id).value);
   for (const id of FILTERS) sessionStorage.setItem(id, byId(id).value);
   const wanted = search.trim().toLowerCase();
-  const text = (item) => `${item.title} ${item.name ?? ""} ${sources[item.source].name}`;
+  const text = (item) => `${item.title} ${item.details} ${sources[item.source].name}`;
   shown = [...items.values()]
     .filter((item) => exists(item) && (!kind || item.kind === kind))
     .filter((item) => !judged || item === kept || `${labelOf(item.key).real}` === judged)
@@ -50,10 +50,8 @@ function row(item, current) {
   if (item === current) link.setAttribute("aria-current", "true");
   title.textContent = item.title;
   showVerdict(verdict, item.key);
-  const distance = item.distance && `${item.distance.toFixed(0)} m`;
-  const words = [item.score?.toFixed(2), item.name, distance, item.when];
-  if (sources.length > 1) words.push(sources[item.source].name);
-  details.textContent = words.filter(Boolean).join(" · ");
+  const source = sources.length > 1 ? ` · ${sources[item.source].name}` : "";
+  details.textContent = item.details + source;
   link.append(title, verdict, details);
   entry.append(link);
   return entry;

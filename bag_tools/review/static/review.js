@@ -7,6 +7,7 @@ import * as list from "./list.js";
 import { Stage } from "./stage.js";
 
 const POLL_MS = 2000;
+const READ_AHEAD = 8;
 const KEYS = {
   y: "yes", n: "no", x: "clear", Delete: "clear", u: "undo", m: "marks",
   ArrowLeft: "previous", ArrowRight: "next", ",": "earlier", ".": "later",
@@ -78,7 +79,7 @@ function open(item) {
   list.select(current);
   render();
   const at = list.shown.indexOf(current);
-  stage.show(current, list.shown.slice(at + 1, at + 9));
+  stage.show(current, list.shown.slice(at + 1, at + 1 + READ_AHEAD));
 }
 
 const neighbour = (step) => list.shown[list.shown.indexOf(current) + step];

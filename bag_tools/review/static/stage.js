@@ -3,7 +3,7 @@
 import { byId, call, latestOnly, loaded, parse } from "./api.js";
 import { sources } from "./labels.js";
 
-const PREFETCHED = 2;
+const REMEMBERED = 16;
 
 export class Stage {
   // The frame on the screen, and the key of the item that it is shown for.
@@ -46,6 +46,7 @@ export class Stage {
 
   #go(wanted) {
     this.#wanted = wanted;
+    byId("stage").ariaBusy = wanted.key !== this.seen.key;
     byId("source").value = wanted.source;
     byId("position").max = sources[wanted.source].frames - 1;
     byId("position").value = wanted.position;
@@ -84,6 +85,7 @@ export class Stage {
 
   #place(stage, { source, position, key }, readable = true) {
     byId("stage").replaceChildren(...stage.children);
+    byId("stage").ariaBusy = key !== this.#wanted.key;
     byId("stage").classList.toggle("unreadable", !readable);
     Object.assign(byId("stage").dataset, (this.seen = { source, position, key }));
   }
@@ -110,10 +112,11 @@ export class Stage {
   // One after the other, and only while the reviewer stays, so that it never delays what is asked.
   async #prefetch(wanted) {
     await loaded(byId("stage"));
-    for (const { key } of wanted.coming?.slice(0, PREFETCHED) ?? []) {
+    for (const { key } of wanted.coming ?? []) {
       if (wanted !== this.#wanted) return;
+      if (this.#ahead.has(key)) continue;
       const parts = await this.#fetchItem(key);
-      this.#ahead = new Map([...this.#ahead, [key, parts]].slice(-2 * PREFETCHED));
+      this.#ahead = new Map([...this.#ahead, [key, parts]].slice(-REMEMBERED));
       await loaded(parse(parts.stage + parts.strip));
     }
   }

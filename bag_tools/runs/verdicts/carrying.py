@@ -79,15 +79,16 @@ def carry_over(earlier: Run, store: Store) -> int:
     """Returns how many of the store's labels it has set or taken back."""
     if not (pairs := _pairs(earlier, store.run)):
         raise InputError(f"{earlier.path} and {store.run.path} have no recording in common")
-    theirs = Store(earlier)
+    theirs, known = Store(earlier), store.decisions().values()
+    own_ns = {decision.time_ns for decision in known if not decision.carried_from}
+    home = str(earlier.path.resolve())
     # A decision that was made in this run is not brought back from a copy of it.
-    own_ns = {d.time_ns for d in store.decisions().values() if not d.carried_from}
     decisions = {
-        key: decision
+        key: decision.model_copy(update={"carried_from": decision.carried_from or home})
         for key, decision in theirs.decisions().items()
         if not (decision.carried_from and decision.time_ns in own_ns)
     }
-    if not decisions:
+    if set(map(_stamp, decisions.values())) <= set(map(_stamp, known)):
         return 0
     matches = list(_matches(_sightings(theirs, decisions), pairs, store, decisions))
     count = 0
@@ -97,11 +98,13 @@ def carry_over(earlier: Run, store: Store) -> int:
             if old and (not old.carried_from or old.time_ns >= decision.time_ns):
                 continue
             if old or decision.real is not None:
-                folder = decision.carried_from or str(earlier.path.resolve())
-                new = subject.judged(decision.real, decision.time_ns, carried_from=folder)
-                ours[subject.key] = new
-                count += old is None or old.real != new.real
+                ours[subject.key] = subject.judged(decision.real, *_stamp(decision))
+                count += old is None or old.real != decision.real
     return count
+
+
+def _stamp(decision: Decision) -> tuple[int, str]:
+    return decision.time_ns, decision.carried_from
 
 
 def _pairs(earlier: Run, run: Run) -> dict[str, tuple[str, bool]]:

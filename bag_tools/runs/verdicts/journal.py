@@ -45,9 +45,11 @@ class Subject(BaseModel):
         corners = ",".join(f"{value:.0f}" for value in self.box_xyxy)
         return f"{self.origin}-{self.index}-{corners}-{self.source}"
 
-    def judged(self, real: bool | None, time_ns: int, **more: object) -> "Decision":
+    def judged(
+        self, real: bool | None, time_ns: int, carried_from: str = "", erased: bool | None = None
+    ) -> "Decision":
         own = {name: getattr(self, name) for name in Subject.model_fields}
-        return Decision.model_validate({**own, "real": real, "time_ns": time_ns, **more})
+        return Decision(**own, real=real, time_ns=time_ns, carried_from=carried_from, erased=erased)
 
 
 class Decision(Subject):

@@ -1,7 +1,7 @@
 """A run's labels, in the forms that scoring, fitting and exporting take."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,15 +70,11 @@ def verdict_examples(run: Run) -> Iterator[Example]:
     judged = [record for record in run.records() if (record.source, record.index) in by_frame]
     for record, rgb in run.pictures(judged):
         labels = by_frame.pop((record.source, record.index))
-        drawn = _boxes(label for label in labels if label.origin == "drawn")
-        found = _boxes(label for label in labels if label.origin != "drawn" and label.real)
-        hazards = np.vstack([found[~(iou(found, drawn) >= SAME_IOU).any(axis=1)], drawn])
-        false_alarms = _boxes(label for label in labels if not label.real)
+        boxes = np.array([label.box_xyxy for label in labels], np.float32)
+        drawn, real = np.array([(label.origin == "drawn", label.real) for label in labels]).T
+        kept = drawn | ~(iou(boxes, boxes[drawn]) >= SAME_IOU).any(axis=1)
+        hazards, false_alarms = boxes[kept & real], boxes[kept & ~real]
         yield Example(rgb, hazards, false_alarms, record.source, record.index)
     if by_frame:
         source, index = next(iter(by_frame))
         raise InputError(f"frame {index} of {source}, which has a verdict, is gone or has changed")
-
-
-def _boxes(labels: Iterable[Label]) -> Floats:
-    return np.array([label.box_xyxy for label in labels], np.float32).reshape(-1, 4)
