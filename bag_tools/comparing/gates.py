@@ -13,6 +13,7 @@ RECALL, FALSE_ALARMS = "recall", "false_alarms_per_frame"
 ROUNDING = 1e-9
 """A loss of exactly the limit passes, whichever way the subtraction rounds."""
 ADVICE = "compare the two on a recording or dataset that the fit has not used"
+_WORDS = {"hazards": "real hazard", "false_alarms": "false alarm"}
 
 
 @dataclass(frozen=True)
@@ -51,33 +52,31 @@ class Gates:
         return Outcome("PASS", reason)
 
     def on_verdicts(self, tree: Tree) -> Outcome:
-        """Verdicts are given on a run's own events, so an event with none may go either way."""
         gates, verdicts = self._among([RECALL, FALSE_ALARMS]), tree["verdicts"]
-        whole, unjudged = verdicts["all"], verdicts["unjudged_events"]
-        fair = verdicts["unseen"]
-        for counts in (whole["hazards"], fair["hazards"]):
-            if RECALL in gates and self._too_many(counts["A"] - counts["B"], counts["judged"]):
-                found = f"{counts['B']} of {counts['judged']} real hazards"
-                return Outcome("FAIL", f"B finds {found}, and A finds {counts['A']}")
-        counts = whole["false_alarms"]
-        certainly_more = counts["B"] - counts["A"] - unjudged["A"]
-        if FALSE_ALARMS in gates and self._too_many(certainly_more, counts["judged"]):
-            return Outcome("FAIL", f"B raises {counts['B']} false alarms, and A {counts['A']}")
-        kind, words = (
-            ("hazards", "real hazard") if RECALL in gates else ("false_alarms", "false alarm")
-        )
-        if not whole[kind]["judged"]:
-            return Outcome(
-                "UNPROVEN", f"no {words} has been judged, so a blind B would look as good"
-            )
-        if not fair[kind]["judged"]:
-            return Outcome("UNPROVEN", f"a fit has seen every {words} that was judged; {ADVICE}")
-        reason = f"B is not worse on the verdicts, which hold {fair[kind]['judged']}"
-        reason += f" {words}s that no fit has seen"
+        if loss := self._loss(verdicts, gates):
+            return Outcome("FAIL", loss)
+        kind = "hazards" if RECALL in gates else "false_alarms"
+        if doubt := _doubt(_WORDS[kind], verdicts["all"][kind], verdicts["unseen"][kind]):
+            return Outcome("UNPROVEN", doubt)
+        new = verdicts["unseen"][kind]["judged"]
+        reason = f"B is not worse on the verdicts ({_WORDS[kind]}s that no fit has seen: {new})"
         only = (event for side in "AB" for event in tree["events"][side]["only"])
-        if open_count := sum(not event["verdict"] for event in only):
-            reason += f"; but {open_count} events that only one run has still need a verdict"
+        if count := sum(not event["verdict"] for event in only):
+            reason += f"; but of the events that only one run has, {count} still lack a verdict"
         return Outcome("PASS", reason)
+
+    def _loss(self, verdicts: Tree, gates: Sequence[str]) -> str:
+        """People judge a run's own events, so any of A's with no verdict may be a false alarm."""
+        for part, which in (("all", ""), ("unseen", " that no fit has seen")):
+            real = verdicts[part]["hazards"]
+            if RECALL in gates and self._too_many(real["A"] - real["B"], real["judged"]):
+                found = f"{real['B']} of {real['judged']} real hazards{which}"
+                return f"B finds {found}, and A finds {real['A']}"
+        false = verdicts["all"]["false_alarms"]
+        certainly_more = false["B"] - false["A"] - verdicts["unjudged_events"]["A"]
+        if FALSE_ALARMS in gates and self._too_many(certainly_more, false["judged"]):
+            return f"B raises {false['B']} false alarms, and A {false['A']}"
+        return ""
 
     def _among(self, measurable: Sequence[str]) -> list[str]:
         gates = [key for key in self.figures if key in measurable]
@@ -98,6 +97,17 @@ class Gates:
 
     def _too_many(self, lost: int, total: int) -> bool:
         return lost > 0 and lost / total > self.max_drop + ROUNDING
+
+
+def _doubt(words: str, whole: dict[str, int], unseen: dict[str, int]) -> str:
+    """Why these counts cannot tell a good B from a bad one; empty if they can."""
+    if not whole["judged"]:
+        return f"no {words} has been judged, so any B would look as good"
+    if not unseen["judged"]:
+        return f"a fit has seen every {words} that was judged; {ADVICE}"
+    if not (unseen["A"] or unseen["B"]):
+        return f"neither run raises any {words} that is judged and new to it; judge more events"
+    return ""
 
 
 def on_changed_events(tree: Tree, limit: int) -> Outcome | None:

@@ -50,7 +50,12 @@ class Labelled:
             raise InputError(
                 f"{self.dataset.root} has changed since the runs were scored; give it with --truth"
             )
-        unseen = [row for row, frame in enumerate(frames[0]) if not _was(frame, seen)]
+        places = {
+            row: (record.source, record.index)
+            for row, frame in enumerate(frames[0])
+            if (record := frame.record)
+        }
+        unseen = [row for row, place in places.items() if place not in seen.frames]
         pooled = {"A": one.groups[POOLED], "B": other.groups[POOLED]}
         outcome = {
             "protocol": self._protocol.label,
@@ -59,7 +64,7 @@ class Labelled:
             "figures": differences(one, other),
             "changed_frames": changed_frames(one.ranking, other.ranking),
         }
-        if len(unseen) < len(frames[0]):
+        if len(unseen) < len(places):
             parts = (self._measured([own[row] for row in unseen]) for own in frames)
             figures = differences(*parts) if unseen else {}
             outcome["unseen"] = {"frames": len(unseen), "figures": figures}
@@ -70,10 +75,6 @@ class Labelled:
         ranking = Ranking(frames)
         figures = group_figures(ranking, self._protocol).figures
         return Metrics(self.dataset, self._protocol, ranking, {POOLED: figures})
-
-
-def _was(frame: Judged, seen: Seen) -> bool:
-    return frame.record is not None and (frame.record.source, frame.record.index) in seen.frames
 
 
 def differences(a: Metrics, b: Metrics) -> dict[str, dict[str, Any]]:

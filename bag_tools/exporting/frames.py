@@ -13,6 +13,7 @@ from bag_tools.runs.folder import Run, SourceInfo
 from bag_tools.runs.progress import progress_bar
 from bag_tools.runs.record import FrameRecord
 from bag_tools.sources import Shot, decoded
+from bag_tools.sources.bag_camera import camera_of
 from bag_tools.sources.finding import reopen
 from ovood_ros.detections import Pixels
 from ovood_ros.errors import FrameError, InputError
@@ -48,7 +49,7 @@ def exported_frames(run: Run, which: Which, rate_hz: float | None) -> Iterator[E
         records = (r for r in run.records() if r.index in chosen[r.source])
         counted = bar.track(records, total=sum(map(len, chosen.values())))
         for name, own in itertools.groupby(counted, lambda record: record.source):
-            for record, shot, rgb in _pictures(sources[name], sorted(chosen[name]), own):
+            for record, shot, rgb in _pictures(run, sources[name], sorted(chosen[name]), own):
                 verdicts = [marks.of_object(record, found) for found in record.result.objects]
                 yield ExportedFrame(
                     record, shot, rgb, marks.of(record), marks.reviewed(record), verdicts
@@ -82,11 +83,12 @@ def _choose(run: Run, marks: Marks, which: Which, rate_hz: float | None) -> dict
 
 
 def _pictures(
-    info: SourceInfo, indices: list[int], records: Iterator[FrameRecord]
+    run: Run, info: SourceInfo, indices: list[int], records: Iterator[FrameRecord]
 ) -> Iterator[tuple[FrameRecord, Shot, Pixels | None]]:
     if not info.path.exists():
         raise InputError(f"{info.path} is gone, and an export needs its pictures; put it back")
     source = reopen(info.path, info.topic)
+    source.bit_depth = run.config.of_camera(camera_of(info.topic, run.config)).bit_depth
     if indices[-1] >= len(source.times_ns):
         raise _changed(info, indices[-1])
     with closing(decoded(source.frames(indices))) as pictures:

@@ -81,9 +81,11 @@ def test_a_fit_cannot_pass_on_the_tracks_that_it_learned_from(ovood, detect, tmp
     assert "UNPROVEN: a fit has seen every real hazard" in said and "* Too good" in said
     assert tree["verdicts"]["unseen"]["hazards"]["judged"] == 0
     assert [event["seen"] for event in tree["events"]["A"]["only"]] == [False, True]
+    draw(tmp_path / "a", 42, (250, 100, 270, 130))
+    assert "neither run raises any real hazard" in ovood("compare", "a", "b", code=3)
     judge(tmp_path / "a", "yes", "no", "yes")
-    said = ovood("compare", "a", "b", "--max-drop", "0.6", code=1)
-    assert "FAIL: B finds 0 of 1 real hazards" in said
+    said = ovood("compare", "a", "b", "--max-drop", "0.4", code=1)
+    assert "FAIL: B finds 0 of 2 real hazards that no fit has seen" in said
 
 
 def test_with_labels_a_fit_is_also_held_to_the_frames_that_are_new_to_it(ovood, detect, tmp_path):

@@ -9,7 +9,7 @@ from globox import AnnotationSet
 from PIL import Image
 from pycocotools.coco import COCO
 from recordings import camera, write_images, write_rosbag2
-from trees import CRATE, STRAY, TYRE, metrics_of
+from trees import CRATE, STRAY, TYRE, metrics_of, save
 
 from bag_tools.datasets import open_dataset
 from bag_tools.exporting.coco import ANNOTATIONS
@@ -143,6 +143,14 @@ def test_hostile_names_stay_in_the_folder_and_apart(ovood, tmp_path, form):
     samples = open_dataset(tmp_path / "deep/er/set").samples
     assert len({sample.id.lower() for sample in samples}) == len(names)
     assert all(sample.truth().hazards_xyxy.tolist() == [[*CRATE]] for sample in samples)
+
+
+def test_a_picture_has_the_brightness_that_the_runs_bit_depth_gave_it(ovood, tmp_path):
+    save(tmp_path / "in/deep.png", scene()[..., 0].astype(np.uint16) * 4)
+    ovood("detect", "in", "--out", "run", "--set", "bit_depth=12")
+    ovood("export", "run", "--format", "yolo", "--out", "set", "--frames", "all")
+    exported = open_dataset(tmp_path / "set").samples[0].rgb()
+    assert exported.mean() == pytest.approx(scene().mean() / 4, abs=1)
 
 
 def test_nothing_is_overwritten_and_a_changed_source_leaves_nothing(ovood, reviewed, tmp_path):
