@@ -89,8 +89,9 @@ def false_alarm_cards(ranking: Ranking) -> list[Card]:
         frame, rank = ranking.frames[ranking.box_frame[row]], ranking.rank[row]
         box, name = frame.boxes_xyxy[rank], frame.labels[frame.published[:rank].sum()]
         facts = {"Score": score_text(frame.scores[rank]), "Name": name, "Box": size_text(box)}
-        title = f"Let through by: {_responsible_step(frame, rank)}"
-        cards.append(_card(f"false-{count}", title, facts, frame, box, count <= MAX_PICTURED))
+        pictured = count <= MAX_PICTURED  # Finding the step decodes the frame's labels again.
+        title = f"Let through by: {_responsible_step(frame, rank)}" if pictured else "False alarm"
+        cards.append(_card(f"false-{count}", title, facts, frame, box, pictured))
     return cards
 
 
