@@ -52,8 +52,9 @@ def stream_ms(hazards, users, settings):
         frame = Frame(PICTURES[index % len(PICTURES)], index * 33_000_000, lens)
         health = stages.check_health(stream, frame, config)
         objects = stages.filter_objects(stream, frame, found, None, health, config)
-        objects = stages.track(stream, frame, objects, health, frozenset(), config)
-        stages.locate(stream, frame, objects)
+        pose = stages.follow_camera(stream, frame, config)
+        tracked = stages.track(stream, frame, objects, None, pose, frozenset(), config)
+        stages.locate(frame, tracked, pose, config)
 
     return median_ms(partial(step, index) for index in range(500))
 

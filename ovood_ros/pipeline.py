@@ -32,11 +32,12 @@ from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.road.finder import FrameRoad, RoadFinder
 from ovood_ros.runtime.collector import uncollected
 from ovood_ros.runtime.device import choose_runtime
-from ovood_ros.scorers.building import load_learned_prompts
+from ovood_ros.scorers.building import load_learned_prompts, prompts_in_force, segmenter_for
 from ovood_ros.scorers.calibrated import CalibratedScorer
 from ovood_ros.scorers.embedding_cache import EmbeddingCache
 from ovood_ros.scorers.protocol import Scorer
 from ovood_ros.scorers.raw import RawScorer
+from ovood_ros.scorers.rescoring import rescore, rescored_prompts
 from ovood_ros.segmenter.segmenter import Segmenter
 from ovood_ros.segmenter.weights import read_segmenter
 from ovood_ros.stopwatch import Stopwatch
@@ -66,10 +67,10 @@ class Pipeline:
         probe_word = min(texts, default="box")  # Any word that the detector accepts will do.
         self.fallback = start_checked(self.detector, runtime, views, probe_word)
         """Why a slower device or path runs than was asked for; else empty."""
-        self.segmenter = None
+        self._loaded_segmenter = None
         if weights:
-            self.segmenter = Segmenter(config, weights, self.detector.runtime)
-            self.fallback = "; ".join(filter(None, (self.fallback, self.segmenter.fallback)))
+            self._loaded_segmenter = segmenter = Segmenter(config, weights, self.detector.runtime)
+            self.fallback = "; ".join(filter(None, (self.fallback, segmenter.fallback)))
         self._embeddings = EmbeddingCache(cast(EmbeddingDetector, self.detector))
         self._configure(config)
 
@@ -125,7 +126,8 @@ class Pipeline:
             health = stages.check_visibility(
                 stream, maps, road, self.segmenter, health, self.config
             )
-            findings = self.segmenter.fuse(findings, maps, road, frame.size_wh, self.config)
+        findings = rescore(findings, self._rescored, features, road, self.segmenter, self.config)
+        if maps or self._rescored:
             watch.lap("fuse")
         objects = stages.filter_objects(stream, frame, findings, road, health, self.config)
         watch.lap("filter")
@@ -160,7 +162,10 @@ class Pipeline:
     def _segment(
         self, pairs: Sequence[Pair], features: Sequence[FrameFeatures]
     ) -> list[FrameFeatures]:
-        if not self.segmenter or all(frame.segmentation for frame in features):
+        if not self.segmenter or all(
+            frame.segmentation and frame.adaptation == self.segmenter.adaptation
+            for frame in features
+        ):
             return list(features)
         return self.segmenter.segment(features, [stages.supplied_road(*pair) for pair in pairs])
 
@@ -174,13 +179,18 @@ class Pipeline:
     def _configure(self, config: Config, learned: Sequence[LearnedPrompt] = ()) -> None:
         """Encodes the prompts. Nothing is assigned before all of them have been accepted."""
         scorer: Scorer
+        in_force = config
         if config.learned_feature:
             learned = learned or load_learned_prompts(config, self._embeddings.detector)
-            scorer = CalibratedScorer(config, learned, self._embeddings)
+            in_force, learned = prompts_in_force(config, learned)
+            scorer = CalibratedScorer(in_force, learned, self._embeddings)
         else:
             scorer = RawScorer(self.detector, config)
+        segmenter = segmenter_for(config, learned, self._loaded_segmenter)
         self._find_roads = RoadFinder(self.detector, config, [own.heads.road for own in learned])
-        self._prompts = frozenset(parse_prompts(config.prompts))
+        self.segmenter: Segmenter | None = segmenter
+        self._prompts = frozenset(parse_prompts(in_force.prompts))
+        self._rescored = rescored_prompts(in_force, learned)
         self.config, self._scorer, self._learned = config, scorer, learned
 
     def update(self, values: Mapping[str, Any]) -> None:
@@ -204,7 +214,6 @@ class Pipeline:
         if differing := [k for k in own if k.startswith(MODEL_KEYS) and own[k] != other[k]]:
             raise ConfigError(f"{differing[0]} differs, so the features cannot be shared")
         pipeline = copy.copy(self)
-        pipeline.segmenter = self.segmenter if config.segmenter.enabled else None
         pipeline._masks = _masks(config)
         pipeline._configure(config, learned)
         return pipeline

@@ -20,8 +20,9 @@ class Ground:
 
     mount: Mount
     """With the pitch of this moment."""
-    sigma_rad: float
-    """Of that pitch against the road where an object stands."""
+    pitch_sigma_rad: float
+    slope_sigma_rad: float
+    """Of the road where an object stands, against the road under the vehicle."""
 
     @cached_property
     def rotation(self) -> Floats:

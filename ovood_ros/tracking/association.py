@@ -21,6 +21,8 @@ FAINT_GATE = 6.0
 USUAL_SIMILARITY = 0.8
 """Of the embeddings of two boxes. More speaks for one object, and less against."""
 APPEARANCE_WEIGHT = 10.0
+MAX_UNLIKE = 3.0
+"""An object's embedding also changes with what is behind it, so its cost is capped."""
 UNCONFIRMED_COST = 3.0
 MAX_MARGIN_GAIN = 2.0
 UNPAIRED_COST = 30.0
@@ -49,6 +51,7 @@ def assign(
 
     similarities = appearances @ boxes.embeddings.T
     unlike = APPEARANCE_WEIGHT * (USUAL_SIMILARITY - similarities) * (similarities != 0)
+    unlike = np.minimum(unlike, MAX_UNLIKE)
     distances = (squares / variances).sum(axis=2) + unlike
     near = holds & ((squares / box_variances).sum(axis=2) + unlike < FAINT_GATE)
     allowed = (road_user == boxes.road_user) & np.where(boxes.faint, near, distances < GATE)

@@ -21,7 +21,7 @@ USUAL_INTERVAL_S = 0.1
 """The time that is assumed between frames whose stamps do not advance."""
 MEASURED_SIGMA_RAD = math.radians(0.03)
 """Of a turn between two frames, by the picture or by odometry."""
-PARALLAX_SIGMAS = 0.3, 0.1
+PARALLAX_SIGMAS = 0.3, 0.02
 """The picture's yaw and pitch are also off by these shares, since the scenery is not all far."""
 TURN_SIGMA_RPS = 0.1
 """How fast the camera may turn where nothing measures it."""
@@ -65,7 +65,7 @@ def ground_at_rest(frame: Frame, config: MountConfig) -> Ground | None:
     """The road as the mount alone gives it, if the frame has what positions need."""
     if not (frame.calibration and (mount := overridden(frame.mount, config))):
         return None
-    return Ground(mount, math.radians(math.hypot(config.pitch_sigma_deg, config.slope_sigma_deg)))
+    return Ground(mount, math.radians(config.pitch_sigma_deg), math.radians(config.slope_sigma_deg))
 
 
 @dataclass
@@ -92,7 +92,10 @@ class CameraMotion:
         mount, odometry = (ground.mount, frame.odometry) if ground else (None, None)
         yaw, pitch = self._measure_turns(frame, mount, odometry, step_s, far_road_y)
         unknown = Turn(0.0, TURN_SIGMA_RPS * min(step_s, 0.5))
-        self.pitch.update(pitch.angle_rad if pitch else None, (pitch or unknown).sigma_rad, step_s)
+        if pitch and self.pitch_source != "tf":
+            self.pitch.update(*pitch, step_s)
+        else:
+            self.pitch.reset()
         yaw, pitch = yaw or unknown, pitch or unknown
 
         # Both poses are in the vehicle's frame of this moment, with the road level.
@@ -106,8 +109,8 @@ class CameraMotion:
             if self.odometry:
                 change = velocity - rotation @ _velocity_mps(before, self.odometry)
         if ground:
-            sigma_rad = 0.0 if self.pitch_source == "tf" else self.pitch.sigma_rad
-            ground = Ground(now, math.hypot(sigma_rad, math.radians(config.slope_sigma_deg)))
+            sigma_rad = MEASURED_SIGMA_RAD if self.pitch_source == "tf" else self.pitch.sigma_rad
+            ground = Ground(now, sigma_rad, ground.slope_sigma_rad)
         self.stamp_ns, self.mount, self.odometry = frame.stamp_ns, mount, odometry
         return ground, Step(step_s, rotation, (yaw.sigma_rad, pitch.sigma_rad), velocity, change)
 
@@ -124,7 +127,7 @@ class CameraMotion:
         if mount and self.mount and mount.pitch_rad != self.mount.pitch_rad:
             self.pitch_source = "tf"
         if mount and self.pitch_source == "tf":
-            pitch, self.pitch.pitch_rad = Turn(0.0), 0.0
+            pitch = Turn(0.0)
         if mount and odometry and self.odometry:
             yaw = Turn((self.odometry.yaw_rate_rps + odometry.yaw_rate_rps) / 2 * step_s)
             nose_down = odometry.pitch_rad - self.odometry.pitch_rad

@@ -27,8 +27,8 @@ INVERSE_DEPTH = 4
 VELOCITY = slice(5, 8)
 """Relative to the camera, in its optical frame."""
 TILT = 8
-"""The error in the camera's pitch against the road under the object. It lasts from frame to frame,
-so as a state it keeps the filter from averaging it away."""
+"""The error in the camera's pitch against the road. It lasts for some frames, so as a state it keeps
+the filter from averaging it away."""
 STATES = 9
 
 USUAL_SIZE_M = 0.5
@@ -41,7 +41,7 @@ BRAKING_SIGMA_MPS = 1.5
 """And the camera's by this much, without odometry."""
 RESIZE_SIGMA = 0.1
 """In a second, an object that turns or walks changes its size by this share."""
-TILT_S = 3.0
+TILT_S = 1.0
 """The time over which the error of pitch changes."""
 ON_ROAD_SIGMAS = np.array([2e-4, 0.1])
 """How exactly an object stands on the road, in radians, and stays on it, in m/s."""
@@ -97,7 +97,7 @@ def start(
     # Each state is a sum of independent errors. The depth has none but those of foot and tilt.
     mixing = np.tile(np.eye(STATES), (count, 1, 1))
     if ground:
-        variances[:, TILT] = ground.sigma_rad**2
+        variances[:, TILT] = ground.pitch_sigma_rad**2
         weights = np.array([*ground.down[:2], 0, 0, 0, 0, 0, 0, 1]) / ground.mount.height_m
         mixing[on_road, INVERSE_DEPTH] = weights
     return Estimates(means, (mixing * variances[:, None]) @ mixing.swapaxes(1, 2))
@@ -116,7 +116,7 @@ def predict(
     noise[DIRECTION] = np.square(step.turn_sigmas_rad)
     noise[LOG_SIZE] = RESIZE_SIGMA**2 * step_s
     noise[VELOCITY] = BRAKING_SIGMA_MPS**2 * step_s * (step.velocity_change_mps is None)
-    noise[TILT] = ground.sigma_rad**2 * (1 - tilt_kept**2) if ground else 0
+    noise[TILT] = ground.pitch_sigma_rad**2 * (1 - tilt_kept**2) if ground else 0
     noises = np.tile(noise, (len(moved), 1))
     noises[:, VELOCITY] += (ACCELERATION_SHARE * speed_sigmas_mps[:, None]) ** 2 * step_s
     covariances[:, _DIAGONAL, _DIAGONAL] += noises

@@ -18,13 +18,10 @@ from ovood_ros.tracking.track import NO_ROW, Track
 
 HEIGHT_SIGMA = 0.02
 """Of the camera's height, as a share of it."""
-LASTING_SHARE = 1.0
-"""The detector errs alike on one object in every frame. This share of a box's variance is added to
-the filter's, which would average it away."""
 MIN_COASTING_HITS = 3
 """A track that was seen in fewer frames is too uncertain to be reported where it is not seen."""
 MAX_SPEED_SIGMA_MPS = 3.0
-MAX_SPEED_SIGMA = 0.3
+MAX_SPEED_SIGMA = 0.5
 """A speed is unknown while its standard deviation is over both, the second as a share of it."""
 MIN_TURNING_MPS = 0.5
 """At a lower speed the yaw rate says nothing about the path."""
@@ -43,9 +40,9 @@ def optical_positions(
     jacobians[:, :, 2] = -positions * depths[:, None]
 
     errors = estimates.covariances[:, _POINT][:, :, _POINT]
-    across, down = LASTING_SHARE * np.array([track.edge_variances for track in tracks]).T
-    errors[:, 0, 0] += across
-    errors[:, 2, 2] += down / ground.mount.height_m**2 + (HEIGHT_SIGMA * inverse) ** 2
+    # These errors are the same in every frame, so the filter could not have averaged them away.
+    lasting = np.array([track.foot_variance for track in tracks]) + ground.slope_sigma_rad**2
+    errors[:, 2, 2] += lasting / ground.mount.height_m**2 + (HEIGHT_SIGMA * inverse) ** 2
     return positions, jacobians @ errors @ jacobians.swapaxes(1, 2)
 
 

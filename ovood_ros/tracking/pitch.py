@@ -1,62 +1,82 @@
 """The body's pitch against the road, from changes of pitch against the world.
 
-The sum of those changes is the body's pitch plus a slow *baseline*: the road's grade, and the drift
-of the measurement. The body swings about zero, so a Kalman filter that takes the swings for noise
-finds the baseline, and the rest is the pitch.
+Such a change has two parts: the body swings on its springs, and the road's grade changes slowly. A
+Kalman filter tells them apart. The drift of the measurement counts as a change of grade.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
-SWING_S = 1.0
-"""The swings count as one independent sample in this time."""
+import numpy as np
+from scipy.linalg import expm
+
+from ovood_ros.detections import Floats
+from ovood_ros.stored import StoredArray
+
+SWING_RPS = math.tau * 1.3
+DAMPING = 0.3
+"""The natural frequency and the damping ratio of a road vehicle's body."""
 GRADE_SIGMA_RPS = math.radians(0.1)
-"""How fast the baseline moves."""
+"""How fast the grade changes."""
 GRADE_S = 5.0
 """For how long it keeps that rate."""
-MAX_PITCH_RAD = math.radians(3)
-"""No suspension pitches further, so anything beyond it is a change of grade."""
-AMPLITUDE_S = 2.0
-LEAK = 0.15
-"""The share of the swings that the baseline wrongly follows."""
+ROUGHNESS_S = 2.0
+MAX_PITCH_RAD = math.radians(4)
+"""No suspension pitches further."""
 
 
 @dataclass
 class PitchFilter:
-    prior_sigma_rad: float
+    usual_sigma_rad: float
     """How much the pitch varies, for all that is known without following it."""
-    pitch_rad: float = 0.0
-    """Nose down."""
-    rate_rps: float = 0.0
-    """Of the baseline."""
-    covariance: tuple[float, float, float] | None = None
-    """The variance of the baseline, its covariance with the rate, and the variance of the rate."""
-    power_rad2: float = 0.0
-    """The mean square of the recent pitch."""
+    state: StoredArray = field(default_factory=lambda: np.zeros(3))
+    """The pitch, its rate, and the rate of the grade."""
+    covariance: StoredArray = field(default_factory=lambda: np.zeros((3, 3)))
+    updates: int = 0
+    """Since it last had no measurement."""
+    roughness: float = 1.0
+    """The mean of the recent squared surprises, each against the filter's own variance. It scales
+    that variance, so that a smooth road gives a small one and a rough road a large one."""
+
+    def __post_init__(self) -> None:
+        if (self.state.shape, self.covariance.shape) != ((3,), (3, 3)):
+            raise ValueError("the stored pitch is damaged")
+
+    @property
+    def pitch_rad(self) -> float:
+        """Nose down."""
+        return min(max(float(self.state[0]), -MAX_PITCH_RAD), MAX_PITCH_RAD)
 
     @property
     def sigma_rad(self) -> float:
-        if self.covariance is None:
-            return self.prior_sigma_rad
-        return math.sqrt(self.covariance[0] + LEAK**2 * self.power_rad2)
+        if not self.updates:
+            return self.usual_sigma_rad
+        return math.sqrt(self.covariance[0, 0] * self.roughness)
 
-    def update(self, change_rad: float | None, sigma_rad: float, step_s: float) -> None:
-        """`change_rad` is None where nothing measured it. The pitch is then taken for zero."""
-        prior = self.prior_sigma_rad**2
-        if change_rad is None or not prior:
-            self.pitch_rad, self.rate_rps, self.covariance = 0.0, 0.0, None
-            return
-        level, cross, rate = self.covariance or (prior, 0.0, GRADE_SIGMA_RPS**2)
-        kept = math.exp(-step_s / GRADE_S)
-        surprise = self.pitch_rad + change_rad - self.rate_rps * step_s
-        level += 2 * step_s * cross + step_s**2 * rate + sigma_rad**2
-        cross = kept * (cross + step_s * rate)
-        rate = kept**2 * rate + (1 - kept**2) * GRADE_SIGMA_RPS**2
+    def reset(self) -> None:
+        self.state, self.updates, self.roughness = np.zeros(3), 0, 1.0
 
-        total = level + prior * max(SWING_S / step_s, 1)
-        remaining = 1 - level / total
-        self.pitch_rad = min(max(remaining * surprise, -MAX_PITCH_RAD), MAX_PITCH_RAD)
-        self.rate_rps = kept * self.rate_rps + cross / total * surprise
-        self.covariance = remaining * level, remaining * cross, rate - cross**2 / total
-        gain = 1 - math.exp(-step_s / AMPLITUDE_S)
-        self.power_rad2 += gain * (self.pitch_rad**2 - self.power_rad2)
+    def update(self, change_rad: float, sigma_rad: float, step_s: float) -> None:
+        transition, usual, noise, change = _model(self.usual_sigma_rad, round(step_s, 3))
+        covariance = self.covariance if self.updates else usual
+        # The change spans the step, so it measures the earlier state and the step's noise.
+        shared = transition @ covariance @ change + noise[0]
+        variance = change @ covariance @ change + noise[0, 0] + sigma_rad**2
+        surprise = change_rad - change @ self.state
+        self.state = transition @ self.state + shared * (surprise / variance)
+        self.covariance = transition @ covariance @ transition.T + noise
+        self.covariance -= shared[:, None] * (shared / variance)
+        self.updates += 1
+        gain = max(1 - math.exp(-step_s / ROUGHNESS_S), 1 / (self.updates + 1))
+        self.roughness += gain * (float(surprise**2 / variance) - self.roughness)
+
+
+@lru_cache(maxsize=256)
+def _model(sigma_rad: float, step_s: float) -> tuple[Floats, Floats, Floats, Floats]:
+    """The transition, the steady covariance, a step's noise, and the row that gives the change."""
+    rates = [[0, 1, 0], [-(SWING_RPS**2), -2 * DAMPING * SWING_RPS, 0], [0, 0, -1 / GRADE_S]]
+    transition = expm(np.multiply(rates, step_s))
+    usual = np.diag([sigma_rad, sigma_rad * SWING_RPS, GRADE_SIGMA_RPS]) ** 2
+    change = transition[0] + np.array([-1, 0, step_s])
+    return transition, usual, usual - transition @ usual @ transition.T, change

@@ -12,9 +12,10 @@ from ovood_ros.detections import Floats
 from ovood_ros.geometry.camera import Calibration
 from ovood_ros.geometry.ground import Ground
 
-EDGE_SIGMA_PX = 1.0
-EDGE_SIGMA = 0.04
-"""The standard deviation of a box's edge is that many pixels, plus this share of its size."""
+SIGMAS_PX = np.array([0.25, 0.9, 1.0, 2.0])
+SIGMA_SHARES = np.array([0.01, 0.025, 0.03, 0.04])
+"""The standard deviations of a box's middle, foot, width and height are so many pixels, plus these
+shares of its size. They are those of the default preset on generated drives."""
 HIDDEN_FOOT_SIGMA_RAD = 0.1
 """Of a foot that the frame's edge or the bonnet hides."""
 CUT_FACTOR = 5.0
@@ -61,8 +62,9 @@ class Viewpoint:
             rays = np.where(np.isnan(rays), usual, rays)
 
         sizes = np.maximum(np.abs(rays[:, [3, 0], [0, 1]] - rays[:, [2, 1], [0, 1]]), 1e-4)
-        edges = EDGE_SIGMA_PX / np.maximum(boxes_xyxy[:, 2:] - boxes_xyxy[:, :2], 1) + EDGE_SIGMA
-        sigmas = np.concatenate([edges * sizes, 2**0.5 * edges], axis=1)
+        sizes_px = np.maximum(boxes_xyxy[:, 2:] - boxes_xyxy[:, :2], 1)
+        sigmas = SIGMAS_PX / sizes_px[:, [0, 1, 0, 1]] + SIGMA_SHARES
+        sigmas[:, :2] *= sizes
         left, _, right, _ = boxes_xyxy.T / self.size_wh[0]
         sigmas[(left <= MARGIN) | (right >= 1 - MARGIN), ::2] *= CUT_FACTOR
         below_feet = points[::4] + np.array([0, MARGIN * self.size_wh[1]])

@@ -13,6 +13,9 @@ EVIDENCE_S = 0.5
 1 at the threshold, and 0 at the weak margin or without the object."""
 CONFIRMING_EVIDENCE = 0.4
 """The evidence that confirms a track. A quarter of a second at the threshold gives this much."""
+WEAK_CONFIRMING_EVIDENCE = 0.6
+"""The same while none of its boxes has passed the threshold. A false alarm on the scenery persists
+as well as an object does, so persistence alone says less."""
 MAX_EXTRA = 0.5
 """Caps the evidence of one frame, so that confirmation always takes several."""
 UNCONFIRMED_MEMORY_S = 0.3
@@ -38,12 +41,14 @@ class Track:
     faint_s: float = 0.0
     """Since its last box that was not faint."""
     evidence: float = 0.0
+    passed: bool = False
+    """One of its boxes was over the threshold."""
     mean_score: float = 0.0
     """A running mean of its scores, each counted as at least the threshold."""
     on_road: bool = False
     """Its last box stood on a known road, so its depth is no guess."""
-    edge_variances: tuple[float, float] = (0.0, 0.0)
-    """Of the direction of that box."""
+    foot_variance: float = 0.0
+    """Of the direction of that box's lower edge."""
 
     @property
     def confirmed(self) -> bool:
@@ -84,11 +89,13 @@ class Track:
         self.evidence += (1 - math.exp(-step_s / EVIDENCE_S)) * max(1 + extra, 0)
         # If frames are too far apart to gather evidence, the threshold alone confirms a track.
         can_wait = step_s <= config.memory_s / 2 and not self.road_user
-        gathered = self.hits > 1 and self.evidence >= CONFIRMING_EVIDENCE
+        self.passed |= margin >= 0
+        needed = CONFIRMING_EVIDENCE if self.passed else WEAK_CONFIRMING_EVIDENCE
+        gathered = self.hits > 1 and self.evidence >= needed
         return gathered or margin >= (config.confident_margin if can_wait else 0)
 
 
 def note_sightings(tracks: Sequence[Track], seen: Sightings) -> None:
-    columns = seen.inverse_depths.tolist(), seen.variances.tolist()
-    for track, inverse_depth, (across, down, _, _) in zip(tracks, *columns, strict=True):
-        track.on_road, track.edge_variances = math.isfinite(inverse_depth), (across, down)
+    columns = seen.inverse_depths.tolist(), seen.variances[:, 1].tolist()
+    for track, inverse_depth, variance in zip(tracks, *columns, strict=True):
+        track.on_road, track.foot_variance = math.isfinite(inverse_depth), variance

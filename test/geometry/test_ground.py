@@ -81,11 +81,11 @@ def test_positions_are_within_five_percent_up_to_fifty_metres(model, pitch_deg, 
 def test_the_covariance_matches_the_scatter():
     random, truth = np.random.default_rng(0), np.array([3, 1.5, 15])
     true_mounts = [
-        MountConfig(height_m=random.normal(1.5, 0.03), pitch_deg=random.normal(0, 0.5))
+        MountConfig(height_m=random.normal(1.5, 0.03), pitch_deg=random.normal(0, 0.54))
         for _ in range(1000)
     ]
     points = np.concatenate([in_camera([truth[::2]], mount) for mount in true_mounts])
-    boxes = boxes_on(points) + np.tile(random.normal(0, 1.6, (1000, 2)), 2)
+    boxes = boxes_on(points) + np.tile(random.normal(0, (0.45, 1.4), (1000, 2)), 2)
     positions, covariances = located(boxes)
     errors = positions - truth
     assert np.sqrt(covariances[:, [0, 2], [0, 2]].mean(axis=0)) == pytest.approx(

@@ -115,6 +115,21 @@ def test_a_far_box_does_not_inherit_a_track():
     assert ids(run([[(BOX, SURE)], [((100, 900, 140, 930), 0.1)]], 10)) == [[1], []]
 
 
+def test_appearance_tells_apart_two_objects_that_have_changed_places_unseen():
+    follow, looks, left, right = Follower(), np.eye(2) + 0.3, BOX, np.add(BOX, (24, 0, 24, 0))
+    looks /= np.linalg.norm(looks[0])
+    follow(boxes([left, right], embeddings=looks), 1)
+    found = follow(boxes([right, left], embeddings=looks), 1.5).candidates
+    assert found.track_ids.tolist() == [1, 2]
+
+
+def test_the_assignment_is_the_best_for_all_tracks_and_not_for_the_nearest_pair():
+    follow, row = Follower(), np.add(BOX, np.outer([0, 45, 90], (1, 0, 1, 0)))
+    follow(boxes(row), 1)
+    found = follow(boxes(row + np.array([28, 0, 28, 0])), 1.1).candidates
+    assert found.track_ids.tolist() == [1, 2, 3]
+
+
 def test_a_weak_part_of_an_object_is_not_a_second_object():
     frame = [(BOX, SURE), ((905, 605, 920, 620), -0.2)]
     assert ids(run([frame] * 20, 10))[-1] == [1]

@@ -1,0 +1,63 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bag_tools.synthetic.drive import Drive
+from bag_tools.synthetic.rendering import frames
+from ovood_ros.config.vehicle import MountConfig
+from ovood_ros.frames import Frame
+from ovood_ros.tracking.camera_motion import CameraMotion
+from ovood_ros.tracking.pitch import PitchFilter
+
+SOURCES = {
+    "tf": lambda moment: {"mount": moment.true_mount},
+    "odometry": lambda moment: {"mount": moment.mount, "odometry": moment.odometry},
+    "picture": lambda moment: {
+        "mount": moment.mount,
+        "odometry": replace(moment.odometry, pitch_rad=0),
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def pitching():
+    return list(frames(Drive(None, duration_s=3, pitching_deg=1.5, pitching_phase_rad=1)))
+
+
+def errors_and_sigmas_deg(rendered, inputs, config=None):
+    config = config or MountConfig()
+    motion, rows = CameraMotion.of(config), []
+    for rgb, moment in rendered:
+        frame = Frame(rgb, moment.stamp_ns, moment.calibration, **inputs(moment))
+        ground, _ = motion.update(frame, config, 0.5)
+        rows.append((ground.mount.pitch_rad - moment.true_mount.pitch_rad, ground.pitch_sigma_rad))
+    return *np.degrees(rows).T, motion.pitch_source
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_the_pitch_follows_the_body_and_its_sigma_covers_the_error(pitching, source):
+    errors, sigmas, used = errors_and_sigmas_deg(pitching, SOURCES[source])
+    assert used == source
+    assert np.abs(errors[10:]).max() < 0.3
+    assert (np.abs(errors) < 2 * sigmas)[2:].all()
+
+
+def test_a_picture_that_shows_nothing_leaves_the_mount_s_pitch_and_its_doubt(pitching):
+    blank = [(np.zeros_like(rgb), moment) for rgb, moment in pitching]
+    errors, sigmas, _ = errors_and_sigmas_deg(blank, SOURCES["picture"])
+    assert errors == pytest.approx([-math.degrees(m.odometry.pitch_rad) for _, m in blank])
+    assert sigmas == pytest.approx(0.5)
+
+
+def test_a_body_that_never_pitches_is_not_followed(pitching):
+    errors, *_ = errors_and_sigmas_deg(pitching, SOURCES["picture"], MountConfig(pitch_sigma_deg=0))
+    assert errors == pytest.approx([-math.degrees(m.odometry.pitch_rad) for _, m in pitching])
+
+
+def test_a_hill_is_no_lasting_pitch():
+    pitch = PitchFilter(math.radians(0.5))
+    for change_deg in [0.1] * 40 + [0] * 60:
+        pitch.update(math.radians(change_deg), math.radians(0.03), 0.1)
+    assert abs(math.degrees(pitch.pitch_rad)) < 0.2
