@@ -93,7 +93,7 @@ def measure(seed, stills, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--seeds", type=int, nargs=2, default=(100, 124))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(200, 216))
     parser.add_argument("--keep", type=Path, help="a folder for the check pictures")
     options = parser.parse_args()
     stills = streets(options.data / "streets/gtsdb")

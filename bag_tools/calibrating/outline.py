@@ -28,29 +28,34 @@ AHEAD = np.array([-0.25, -0.2, 0.25, 0.12])
 
 
 class Persistence:
-    """Running means of grey pictures and their gradients."""
+    """Running means of pictures and their gradients."""
 
     def __init__(self) -> None:
         self.count = 0
-        self._sums: Any = 0
+        self._colours: Any = 0
+        self._gradients: Any = 0
 
-    def add(self, grey: Pixels) -> None:
-        size_wh = WIDTH_PX, max(16, round(WIDTH_PX * len(grey) / grey.shape[1]))
-        small = cv2.resize(grey.astype(np.float32), size_wh, interpolation=cv2.INTER_AREA)
-        small = cv2.GaussianBlur(small, (0, 0), 0.8)
-        dx, dy = (cv2.Sobel(small, -1, x, 1 - x, scale=1 / 8) for x in (1, 0))
-        gradient = np.pad((dx + 1j * dy)[3:-3, 3:-3], 3)
+    def add(self, rgb: Pixels) -> None:
+        size_wh = WIDTH_PX, max(16, round(WIDTH_PX * len(rgb) / rgb.shape[1]))
+        small = cv2.resize(rgb, size_wh, interpolation=cv2.INTER_AREA)
+        colours: Any = cv2.GaussianBlur(small.astype(np.float32), (0, 0), 0.8)
+        dx, dy = (cv2.Sobel(colours, -1, x, 1 - x, scale=1 / 8)[3:-3, 3:-3] for x in (1, 0))
+        # The strongest channel counts, since a red bonnet can be just as bright as the road.
+        channel = (dx * dx + dy * dy).argmax(axis=2, keepdims=True)
+        gradient = np.pad(np.take_along_axis(dx + 1j * dy, channel, 2)[..., 0], 3)
         unit = gradient / np.hypot(abs(gradient), NOISE_SLOPE)
         # The square of a direction is the same whichever side of the edge is brighter.
-        self._sums += np.stack([small, small**2, gradient, unit, unit**2])
+        self._gradients += np.stack([gradient, unit, unit**2])
+        self._colours += np.stack([colours, colours**2])
         self.count += 1
 
     def polygons(self, ahead_xy: Floats) -> list[Floats]:
         """`ahead_xy` is where the vehicle drives to. It and the corners are shares of the frame."""
-        mean, square, gradient, unit, axis = self._sums / self.count
-        size_wh = np.array(mean.shape[::-1])
+        mean, square = self._colours / self.count
+        gradient, unit, axis = self._gradients / self.count
+        size_wh = np.array(unit.shape[::-1])
         ahead_x, ahead_y = ahead_xy * size_wh
-        rows, columns = np.indices(mean.shape)
+        rows, columns = np.indices(unit.shape)
         flow = np.angle(columns - ahead_x + 1j * (rows - ahead_y))
         slanted = abs(np.cos(np.angle(axis) / 2 - flow)) > MIN_SLANT
         limit = max(
@@ -63,8 +68,8 @@ class Persistence:
         for left, top, right, bottom in _boxes(sharp):
             if _is_followed((left, top, right, bottom) / np.tile(size_wh, 2), ahead_xy):
                 edges[top : bottom + MARGIN_PX, left:right] = False
-        spread = np.sqrt((square - mean**2).real.clip(0))
-        border = edges & (_step(mean.real) + _step(spread) > MIN_STEP)
+        spread = np.sqrt((square - mean**2).clip(0))
+        border = edges & ((_step(mean) + _step(spread)).max(axis=2) > MIN_STEP)
         border[: max(0, round(ahead_y + 0.08 * size_wh[1]))] = False
         bonnet_y = _bonnet(border)
 

@@ -71,7 +71,7 @@ def survey(source: Source, vehicle: VehicleConfig, fov_deg: float | None) -> Sur
                 found.lengths_m.append((first_speed + speed) / 2 * seconds)
             elif not _scene_changed(first_grey, grey):
                 continue
-            found.persistence.add(grey)
+            found.persistence.add(rgb)
             found.mounts += [state.mount] if state.mount else []
             if found.persistence.count <= len(pairs) / 2:
                 found.rgb = rgb

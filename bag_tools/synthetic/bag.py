@@ -107,7 +107,7 @@ def _camera_info(calibration: Calibration, head: Any) -> Any:
         width=calibration.size_wh[0],
         height=calibration.size_wh[1],
         distortion_model="plumb_bob",
-        d=np.zeros(5),
+        d=np.array(calibration.distortion or (0,) * 5, float),
         k=projection[:, :3].flatten(),
         r=np.eye(3).ravel(),
         p=projection.ravel(),

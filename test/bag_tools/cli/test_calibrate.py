@@ -27,7 +27,8 @@ DRIVE = Drive(
 
 
 def with_own_parts(rgb, time_s=0):
-    cv2.ellipse(rgb, (320, 400), (420, 90), 0, 0, 360, (150, 20, 30), cv2.FILLED)
+    as_bright_as_the_road = 170, 75, 65
+    cv2.ellipse(rgb, (320, 400), (420, 90), 0, 0, 360, as_bright_as_the_road, cv2.FILLED)
     cv2.circle(rgb, (320, 298), 11, (220, 220, 230), 3)
     cv2.putText(rgb, f"2025-03-14 10:42:{10 * time_s:02.0f}", (15, 25), 0, 0.55, (0, 0, 0), 2)
     return rgb
@@ -57,6 +58,19 @@ def test_a_bag_with_odometry_gives_the_mount_and_the_outline_but_not_the_truck_a
     own = with_own_parts(np.full((360, 640, 3), 77, np.uint8))[..., 1] != 77
     assert ignored(config)[own].mean() > 0.99
     assert not ignored(config)[50:268].any()
+
+
+def test_the_lens_distortion_of_the_camera_info_is_undone(tmp_path):
+    lens = replace(DRIVE.calibration, focal_xy=(700, 700), distortion=(-0.3, 0.08, 0, 0, 0))
+    rays = lens.rays(np.indices(SIZE_WH).T.reshape(-1, 2) + 0.5, SIZE_WH)[:, :2]
+    source = (600 * rays + lens.centre_xy).reshape(360, 640, 2).astype(np.float32)
+    bent = [
+        (cv2.remap(rgb, source, None, cv2.INTER_LINEAR), replace(moment, calibration=lens))
+        for rgb, moment in pictures()[:12]
+    ]
+    write_bag(DRIVE, tmp_path / "bag", pictures=bent, mounted=False)
+    mount = calibrate(tmp_path / "bag").mount
+    assert (mount.pitch_deg, mount.height_m) == pytest.approx((3, 1.7), rel=0.05)
 
 
 @pytest.mark.parametrize(("tf_deg", "written_deg"), [(3, 0), (5, 3)])
