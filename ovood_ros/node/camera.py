@@ -47,7 +47,9 @@ class Camera:
         self, node: Node, config: Config, name: str, vehicle: Vehicle, wake: Callable[[], None]
     ) -> None:
         self.name, self._vehicle = name, vehicle
-        self.lacks = ""
+        self.has_mount = self.has_odometry = False
+        """For the last frame."""
+        self._lacks = ""
         """What the results lack because the vehicle does not publish it at all."""
         self._lacking_s = 0.0
         self.conditions = Conditions()
@@ -84,10 +86,10 @@ class Camera:
         text = f"{lost} of the last {lost + arrived} frames were lost on the way; {PROFILE_HINT}"
         lossy = lost > max(2, MAX_LOST_SHARE * (lost + arrived))
         self.conditions.set("transport", WARN, text if lossy else "")
-        self._lacking_s += POLL_S if self.lacks else 0
+        self._lacking_s += POLL_S if self._lacks else 0
         if self._lacking_s >= PATIENCE_S:
             self._lacking_s = -math.inf  # It is said once.
-            self._node.get_logger().warning(f"{f'camera {self.name}'.strip()}: {self.lacks}")
+            self._node.get_logger().warning(f"{f'camera {self.name}'.strip()}: {self._lacks}")
 
     def close(self) -> None:
         for subscriber in self._subscribers:
@@ -171,8 +173,10 @@ class Camera:
         stamp = stamp_ns(message.header)
         vehicle = self._vehicle.state(message.header.frame_id, stamp)
         if not (vehicle.mount or vehicle.mount_problem or self.settings.mount.height_m):
-            self.lacks = NO_TF
+            self._lacks = NO_TF
         else:
-            self.lacks = "" if vehicle.odometry or vehicle.odometry_problem else NO_ODOMETRY
+            self._lacks = "" if vehicle.odometry or vehicle.odometry_problem else NO_ODOMETRY
         inputs = SideInputs(self.image.topic, self._info, mask, mask_age_s, vehicle)
-        return prepare_frame(rgb, stamp, inputs, self.settings, self._limits.mask_timeout_s)
+        frame = prepare_frame(rgb, stamp, inputs, self.settings, self._limits.mask_timeout_s)
+        self.has_mount, self.has_odometry = bool(frame.mount), bool(frame.odometry)
+        return frame

@@ -35,7 +35,8 @@ class Diagnostics:
                 "latency_median_ms": f"{statistics.median(latencies_ms):.1f}",
                 "latency_max_ms": f"{max(latencies_ms):.1f}",
                 **camera.counts(),
-                "lacks": camera.lacks,
+                "has_mount": int(camera.has_mount),
+                "has_odometry": int(camera.has_odometry),
             }
             part = f"camera {camera.name}".strip()
             conditions = camera.conditions.current()

@@ -87,7 +87,7 @@ def test_a_vehicle_from_no_tf_to_one_object_and_a_blind_camera():
         assert track.position_m[0] == pytest.approx(19.5, rel=0.05) and track.in_path == 1
         assert len(objects[-1].detections) == len(autoware[-1].objects) == 1
         assert clearing[-1].width > 500
-        assert values(rig.diagnosis("camera front", "OK"))["lacks"] == ""
+        assert values(rig.diagnosis("camera front", "OK"))["has_odometry"] == "1"
 
         assert rig.transition("deactivate") and rig.transition("activate")
         for topic in "front", "left", "front/image", "left/image", "front/camera_info":
