@@ -209,14 +209,6 @@ class Config(CameraConfig):
         return self.segmenter.backbone or ("random" if self.detector.weights == "random" else "")
 
     @property
-    def fused_weight(self) -> float:
-        """The weight of `learned:default` if the segmenter's objects join its boxes; else 0."""
-        if not self.segmenter.enabled or self.combine == "mean":
-            return 0
-        prompts = parse_prompts(self.prompts)
-        return sum(p.weight for p in prompts if p.is_shipped)
-
-    @property
     def own_names(self) -> bool:
         return self.names not in _NO_FILE
 

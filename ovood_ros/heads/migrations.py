@@ -27,7 +27,11 @@ def _from_version_1(tensors: Tensors, metadata: Metadata) -> tuple[Tensors, Meta
     return renamed, {**metadata, "version": 2, "parameters": parameters, "words": []}
 
 
-_STEPS = {1: _from_version_1}
+def _from_version_2(tensors: Tensors, metadata: Metadata) -> tuple[Tensors, Metadata]:
+    return tensors, {**metadata, "version": 3, "replaces_shipped": False, "corrections": []}
+
+
+_STEPS = {1: _from_version_1, 2: _from_version_2}
 
 
 def migrate(tensors: Tensors, metadata: Metadata) -> tuple[Tensors, Metadata]:

@@ -1,9 +1,10 @@
 """A learned prompt's file. It is safetensors, so it cannot run code.
 
-The tensors are the state of `LearnedHeads`. The header holds JSON with everything else, including
-the `ScoreParameters`.
+The tensors are the state of `LearnedHeads`, and of what a fit has added to them. The header holds
+JSON with everything else, including the `ScoreParameters`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,14 @@ import torch
 
 from ovood_ros.detectors.protocol import EmbeddingDetector
 from ovood_ros.errors import ConfigError
+from ovood_ros.heads.correction import Correction, CorrectionParameters
 from ovood_ros.heads.learned import LearnedHeads, ScoreParameters
 from ovood_ros.heads.migrations import migrate
 from ovood_ros.heads.vocabulary import GROUPS
 from ovood_ros.runtime.fitted_file import FittedFile, Metadata, Tensors
 from ovood_ros.runtime.weights import RANDOM
 
-FILE = FittedFile("learned prompt", "ovood fit", version=2)
+FILE = FittedFile("learned prompt", "ovood fit", version=3)
 SHIPPED = "default"
 SHIPPED_PATH = Path(__file__).with_name("default.safetensors")
 _STORED_IN_FLOAT16 = ("vocabulary.embeddings", "ordinary_patches")
@@ -27,6 +29,15 @@ _STORED_IN_FLOAT16 = ("vocabulary.embeddings", "ordinary_patches")
 def weights_fingerprint(detector: EmbeddingDetector) -> torch.Tensor:
     """(D,) the embedding of one word, which tells weights apart under any name or path."""
     return detector.encode_prompts(["road"])[0].cpu()
+
+
+@dataclass(frozen=True)
+class AdaptedDecoder:
+    """What `ovood fit --adapt` has made of the segmenter's decoder."""
+
+    state: Tensors
+    base_digest: str
+    """Of the decoder that it started from. It suits only that decoder's fusion."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +52,22 @@ class LearnedPrompt:
     seen_frames: dict[str, list[str]] = field(default_factory=dict)
     """The fingerprints of the frames that it has used, by use: `fit` or `threshold`."""
     report: dict[str, Any] = field(default_factory=dict)
-    """The cross-validated figures of the fit."""
+    """The figures of the fit, on frames that it left out."""
+    replaces_shipped: bool = False
+    """It was fitted from the shipped prompt and has its heads, so it takes that one's place."""
+    corrections: Sequence[Correction] = ()
+    decoder: AdaptedDecoder | None = None
 
     def to_bytes(self) -> bytes:
         tensors = {
             name: tensor.half() if name in _STORED_IN_FLOAT16 else tensor
             for name, tensor in {**self.heads.state_dict(), "fingerprint": self.fingerprint}.items()
         }
+        for number, own in enumerate(self.corrections):
+            tensors[f"corrections.{number}.support"] = torch.tensor(own.support).half()
+            tensors[f"corrections.{number}.weights"] = torch.tensor(own.weights).float()
+        for name, tensor in self.decoder.state.items() if self.decoder else ():
+            tensors[f"decoder.{name}"] = tensor.half() if tensor.ndim > 1 else tensor
         metadata = {
             "detector": self.detector,
             "parameters": self.heads.p.model_dump(),
@@ -55,6 +75,9 @@ class LearnedPrompt:
             "words": self.words,
             "seen_frames": self.seen_frames,
             "report": self.report,
+            "replaces_shipped": self.replaces_shipped,
+            "corrections": [own.p.model_dump() for own in self.corrections],
+            "decoder_base": self.decoder.base_digest if self.decoder else "",
         }
         return FILE.to_bytes(tensors, metadata)
 
@@ -81,6 +104,13 @@ def _built(tensors: Tensors, metadata: Metadata) -> LearnedPrompt:
     if len(sizes) != len(GROUPS) or sum(sizes) != len(tensors["vocabulary.embeddings"]):
         raise ValueError("its vocabulary does not match its groups")
     parameters = ScoreParameters.model_validate(metadata["parameters"])
+    corrections = []
+    for number, own in enumerate(metadata["corrections"]):
+        arrays = (tensors.pop(f"corrections.{number}.{n}").numpy() for n in ("support", "weights"))
+        corrections.append(Correction(*arrays, p=CorrectionParameters.model_validate(own)))
+        corrections[-1].check(len(fingerprint))
+    adapted = [name for name in tensors if name.startswith("decoder.")]
+    state = {name.removeprefix("decoder."): tensors.pop(name) for name in adapted}
     with torch.random.fork_rng(devices=[]):  # Loading a file must not change the caller's seed.
         hidden_width = tensors["road.linear.weight"].shape[-1]
         heads = LearnedHeads(parameters, sizes, len(fingerprint), hidden_width)
@@ -93,6 +123,9 @@ def _built(tensors: Tensors, metadata: Metadata) -> LearnedPrompt:
         metadata["words"],
         metadata["seen_frames"],
         metadata["report"],
+        bool(metadata["replaces_shipped"]),
+        corrections,
+        AdaptedDecoder(state, metadata["decoder_base"]) if state else None,
     )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ovood_ros.config import Config
 from ovood_ros.detectors.protocol import EmbeddingDetector
+from ovood_ros.errors import ConfigError
 from ovood_ros.heads.background import BackgroundHead
 from ovood_ros.heads.image import ImageHead
 from ovood_ros.heads.names import NameHead
@@ -16,8 +17,10 @@ from ovood_ros.heads.road_users import RoadUserHead
 from ovood_ros.heads.stack import HeadStack
 from ovood_ros.heads.text import TextHead
 from ovood_ros.heads.weights import SHIPPED, LearnedPrompt, load_learned
-from ovood_ros.prompts.parsing import parse_prompts
+from ovood_ros.prompts.parsing import parse_prompt, parse_prompts
 from ovood_ros.scorers.embedding_cache import EmbeddingCache
+from ovood_ros.scorers.rescoring import rescored_prompts
+from ovood_ros.segmenter.segmenter import Segmenter
 
 Texts = NDArray[np.object_]
 
@@ -35,6 +38,44 @@ def load_learned_prompts(config: Config, detector: EmbeddingDetector) -> list[Le
     """The files that the prompts name. Text and image prompts alone stand on the shipped one."""
     names = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "learned"]
     return [load_learned(name, detector) for name in names or [SHIPPED]]
+
+
+def prompts_in_force(
+    config: Config, learned: Sequence[LearnedPrompt]
+) -> tuple[Config, Sequence[LearnedPrompt]]:
+    """Leaves `learned:default` out where a file was fitted from it.
+
+    The best prompt wins, so the default would bring back every false alarm that the fit removed.
+    """
+    prompts = [prompt for prompt in parse_prompts(config.prompts) if prompt.kind == "learned"]
+    pairs = list(zip(prompts, learned, strict=False))
+    tuned = [prompt.value for prompt, file in pairs if file.replaces_shipped or file.corrections]
+    if tuned and config.combine == "mean":
+        raise ConfigError(f"learned:{tuned[0]} corrects its own score, so it needs combine=max")
+    replacing = [prompt for prompt, file in pairs if file.replaces_shipped]
+    if len(replacing) > 1:
+        first, second = (prompt.value for prompt in replacing[:2])
+        raise ConfigError(
+            f"learned:{first} and learned:{second} would undo each other, since each holds the "
+            "default; list one, or give all their runs to one 'ovood fit'"
+        )
+    if not replacing or replacing[0].is_shipped:
+        return config, learned
+    kept = [entry for entry in config.prompts if not parse_prompt(entry).is_shipped]
+    config = config.model_copy(update={"prompts": kept})
+    config.check_can_publish()
+    return config, [file for prompt, file in pairs if not prompt.is_shipped]
+
+
+def segmenter_for(
+    config: Config, learned: Sequence[LearnedPrompt], loaded: Segmenter | None
+) -> Segmenter | None:
+    """The one that was `loaded`, with the decoder of a prompt from `ovood fit --adapt`."""
+    segmenter = loaded if config.segmenter.enabled else None
+    adapted = next((file.decoder for file in learned if file.decoder), None)
+    if adapted and not segmenter:
+        raise ConfigError("a prompt from 'ovood fit --adapt' needs segmenter.enabled")
+    return segmenter.adapted(adapted) if segmenter and adapted else segmenter
 
 
 def build_heads(
@@ -60,8 +101,9 @@ def build_heads(
     wanted = [*fitted, *texts, *images]
     background_weights = [-prompt.weight for prompt in (*background_texts, *background_images)]
 
-    # The fusion needs its prompt's plain scores, and applies the weight afterwards.
-    weights = [1.0 if config.fused_weight and own.is_shipped else own.weight for own in wanted]
+    # Rescoring needs a prompt's plain scores, and applies the weight afterwards.
+    later = [own.prompt for own in rescored_prompts(config, learned)]
+    weights = [1.0 if own in later else own.weight for own in wanted]
 
     heads = HeadStack(
         learned=[prompt.heads for prompt in learned],

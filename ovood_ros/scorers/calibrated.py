@@ -29,6 +29,7 @@ from ovood_ros.runtime.lowering import graphed
 from ovood_ros.runtime.pixels import alike
 from ovood_ros.scorers.building import build_heads
 from ovood_ros.scorers.embedding_cache import EmbeddingCache
+from ovood_ros.scorers.rescoring import rescored_prompts
 from ovood_ros.views import FrameFeatures
 
 ROW = np.dtype(
@@ -67,8 +68,8 @@ class CalibratedScorer:
         """`learned` has the file of each learned prompt, or the shipped one if there is none."""
         self.heads, self._labels = build_heads(config, learned, embeddings)
         self._nms_iou, self._p = config.nms_iou, learned[0].heads.p
-        # The fusion must see every box of the learned prompt, so it does the last NMS itself.
-        self._fused = bool(config.fused_weight)
+        # Rescoring must see every box of a learned prompt, so it does the last NMS itself.
+        self._rescored = bool(rescored_prompts(config, learned))
         run = partial(_run_heads, self.heads)
         self._run = CheckedGraph(run, graphed(run, embeddings.detector.runtime))
 
@@ -111,7 +112,7 @@ class CalibratedScorer:
             self._one_per_object(own, 0, drop_nested=kind != "text") for kind, own in groups.items()
         ]
         rows = np.concatenate(parts)
-        if len(parts) > 1 and not self._fused:
+        if len(parts) > 1 and not self._rescored:
             rows = rows[nms(rows["box"], rows["score"], self._nms_iou)]
         labels, names = (
             self._labels.prompts[rows["label"].astype(int)],

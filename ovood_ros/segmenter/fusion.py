@@ -12,7 +12,6 @@ from scipy.special import expit, log_expit, logit
 
 from ovood_ros.detections import UNKNOWN, Detections, Findings, Floats
 from ovood_ros.frames import Segmentation
-from ovood_ros.geometry.nms import nms
 from ovood_ros.parameters import Parameters
 from ovood_ros.postprocess.box_voting import VotingParameters, is_nested_duplicate, vote
 from ovood_ros.segmenter.candidates import (
@@ -25,7 +24,7 @@ from ovood_ros.segmenter.candidates import (
 from ovood_ros.segmenter.instances import mask_in
 
 LABEL = "learned:default"
-"""The fusion was fitted on the scores of this prompt, so it takes only this prompt's boxes."""
+"""The prompt on whose scores the fusion was fitted."""
 
 
 class FusionParameters(Parameters):
@@ -79,25 +78,23 @@ class Fusion:
 
     def __call__(
         self,
-        findings: Findings,
+        found: Findings,
         segmentation: Segmentation,
         road: Floats,
         size_wh: tuple[int, int],
-        weight: float,
         nms_iou: float,
     ) -> Findings:
-        """Replaces the boxes of `LABEL`, and applies its `weight`. Other prompts' boxes stay."""
-        own = findings.candidates.labels == LABEL
-        found, others = findings.take(np.flatnonzero(own)), findings.take(np.flatnonzero(~own))
+        """`found` holds the boxes of `LABEL`, best first."""
         candidates = find_candidates(found, segmentation, road, size_wh, self.p.candidates)
-        fused = _weighted(self.select(candidates, found, size_wh, nms_iou), weight)
-        if len(others.candidates):
-            fused = fused.joined(others)
-            fused = fused.take(nms(fused.candidates.boxes_xyxy, fused.candidates.scores, nms_iou))
-        unit = (fused.candidates.boxes_xyxy / (size_wh * 2)).clip(0, 1)
+        return self.select(candidates, found, size_wh, nms_iou)
+
+    def with_masks(
+        self, found: Findings, segmentation: Segmentation, size_wh: tuple[int, int]
+    ) -> Findings:
+        unit = (found.candidates.boxes_xyxy / (size_wh * 2)).clip(0, 1)
         masks = (mask_in(segmentation.anomaly, box, self.p.mask_level) for box in unit)
-        with_masks = replace(fused.candidates, masks=np.fromiter(masks, object, len(unit)))
-        return replace(fused, candidates=with_masks)
+        candidates = replace(found.candidates, masks=np.fromiter(masks, object, len(unit)))
+        return replace(found, candidates=candidates)
 
     def select(
         self, candidates: Candidates, found: Findings, size_wh: tuple[int, int], nms_iou: float
@@ -142,10 +139,3 @@ def _first_of_each(detector_rows: NDArray[np.intp]) -> NDArray[np.bool_]:
     first: NDArray[np.bool_] = detector_rows == NO_ROW
     first[np.unique(detector_rows, return_index=True)[1]] = True
     return first
-
-
-def _weighted(findings: Findings, weight: float) -> Findings:
-    scores = (findings.candidates.scores * np.float32(weight)).clip(max=1)
-    return replace(
-        findings, candidates=replace(findings.candidates, scores=scores, raw_scores=scores)
-    )

@@ -37,8 +37,8 @@ def test_other_files_are_refused_with_the_cause(tmp_path):
         "no learned prompt": lambda: path.write_bytes(SHIPPED_PATH.read_bytes()[:9000]),
         "no learned prompt of": lambda: save_file({"weight": torch.ones(1)}, path),
         "not finite": lambda: path.write_bytes(shipped.to_bytes()),
-        "format version 3": lambda: save_file(
-            load_file(SHIPPED_PATH), path, {FILE.key: json.dumps({"version": 3})}
+        "format version 4": lambda: save_file(
+            load_file(SHIPPED_PATH), path, {FILE.key: json.dumps({"version": 4})}
         ),
     }
     for cause, write in writers.items():

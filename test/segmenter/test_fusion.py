@@ -1,7 +1,6 @@
 """The shipped fusion on made-up maps and boxes."""
 
 import numpy as np
-import pytest
 
 from ovood_ros.detections import UNKNOWN, Detections, Findings
 from ovood_ros.frames import Segmentation
@@ -10,11 +9,11 @@ from ovood_ros.segmenter.fusion import LABEL
 from ovood_ros.segmenter.weights import read_segmenter
 
 FUSION = read_segmenter("default").fusion
-CRATE, ELSEWHERE = (300, 200, 320, 216), (100, 300, 130, 330)
+CRATE = (300, 200, 320, 216)
 ROAD = np.ones((36, 64), np.float32)
 
 
-def fuse(anomalies=(), detected=(), weight=1, background=1):
+def fuse(anomalies=(), detected=(), background=1):
     """`detected` holds box, score and label."""
     logits = np.full((360, 640), -9, np.float32)
     for x1, y1, x2, y2 in anomalies:
@@ -24,7 +23,7 @@ def fuse(anomalies=(), detected=(), weight=1, background=1):
     ones = np.ones(len(found), np.float32)
     findings = Findings(found, background * ones, ones, Detections.empty())
     maps = Segmentation(logits, logits[::2, ::2], ROAD, 0 * ROAD)
-    return FUSION(findings, maps, ROAD, (640, 360), weight, 0.4)
+    return FUSION.with_masks(FUSION(findings, maps, ROAD, (640, 360), 0.4), maps, (640, 360))
 
 
 def test_an_empty_road_gives_no_object():
@@ -49,13 +48,3 @@ def test_both_models_agree_on_one_object_that_keeps_the_detectors_name_and_facto
 def test_a_field_of_debris_gives_a_box_for_each_piece():
     pieces = [(100 + 30 * n, 200, 112 + 30 * n, 210) for n in range(12)]
     assert (iou(np.array(pieces), fuse(pieces).candidates.boxes_xyxy).max(axis=1) > 0.6).all()
-
-
-def test_the_prompts_weight_scales_the_fused_score():
-    plain, halved = (fuse([CRATE], weight=weight).candidates.scores for weight in (1, 0.5))
-    assert halved == pytest.approx(plain / 2)
-
-
-def test_the_boxes_of_other_prompts_keep_their_scores():
-    found = fuse([CRATE], [(ELSEWHERE, 0.7, "ladder")]).candidates
-    assert found[found.labels == "ladder"].scores == pytest.approx([0.7]) and len(found) == 2
