@@ -1,5 +1,6 @@
 """Comparisons on verdicts, and of a fit on frames that it has seen."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -14,8 +15,14 @@ EVENTS = [(CRATE, 0.95, range(40)), (STRAY, 0.4, range(5, 12)), (TYRE, 0.7, rang
 """At 10 Hz. A threshold of 0.6 loses the stray, and one of 0.88 the tyre too."""
 
 
+@pytest.fixture(scope="module")
+def made():
+    """The runs so far by their thresholds, since detecting takes longer than comparing."""
+    return {}
+
+
 @pytest.fixture
-def detect(ovood, tmp_path):
+def detect(ovood, tmp_path, tmp_path_factory, made):
     """Makes run `a`, and returns a function that makes one whose fit has seen these frames."""
     frames = (
         scene(*[(box, score) for box, score, span in EVENTS if n in span], seed=n)
@@ -24,7 +31,13 @@ def detect(ovood, tmp_path):
     write_rosbag2(tmp_path / "drive", camera(frames))
 
     def run(name, threshold, seen=()):
-        ovood("detect", "drive", "--out", name, "--set", f"threshold={threshold}", "--no-carry")
+        if threshold in made:
+            shutil.copytree(made[threshold], tmp_path / name)
+        else:
+            ovood("detect", "drive", "--out", name, "--set", f"threshold={threshold}", "--no-carry")
+            made[threshold] = shutil.copytree(
+                tmp_path / name, tmp_path_factory.mktemp("run") / name
+            )
         records = Run(tmp_path / name).records()
         lines = [replace(r, seen="fit" * (r.index in seen)).to_line() for r in records]
         (tmp_path / name / "frames.jsonl").write_bytes(b"".join(lines))

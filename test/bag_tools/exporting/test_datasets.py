@@ -83,22 +83,18 @@ def test_a_zip_holds_the_folders_that_cvat_imports(ovood, reviewed, tmp_path):
     assert [(a["iscrowd"], a["segmentation"]) for a in coco.anns.values()] == [(0, [])] * 4
 
 
-@pytest.mark.parametrize(
-    ("words", "indices"),
-    [
-        ("--frames events", [4, 8, 15, 21]),
-        ("--frames all --rate 1", [0, 4, 8, 10, 15, 20, 21]),
-        ("--frames events --rate 2", [0, 4, 5, 8, 10, 15, 21]),
-        ("--rate 2", [0, 4, 5, 8, 10, 21]),
-    ],
-)
-def test_more_frames_can_be_chosen_but_are_not_ground_truth(
-    ovood, reviewed, tmp_path, words, indices
-):
-    ovood("export", "run", "--format", "yolo", "--out", "set", *words.split())
-    samples = open_dataset(tmp_path / "set").samples
-    assert [int(sample.id[-2:]) for sample in samples] == indices
-    assert [int(sample.id[-2:]) for sample in samples if sample.labelled] == [4, 8, 21]
+def test_more_frames_can_be_chosen_but_are_not_ground_truth(ovood, reviewed, tmp_path):
+    choices = {
+        "--frames events": [4, 8, 15, 21],
+        "--frames all --rate 1": [0, 4, 8, 10, 15, 20, 21],
+        "--frames events --rate 2": [0, 4, 5, 8, 10, 15, 21],
+        "--rate 2": [0, 4, 5, 8, 10, 21],
+    }
+    for number, (words, indices) in enumerate(choices.items()):
+        ovood("export", "run", "--format", "yolo", "--out", f"set{number}", *words.split())
+        samples = open_dataset(tmp_path / f"set{number}").samples
+        assert [int(sample.id[-2:]) for sample in samples] == indices
+        assert [int(sample.id[-2:]) for sample in samples if sample.labelled] == [4, 8, 21]
 
 
 def test_a_run_that_nobody_judged_gives_proposals_only_when_asked(ovood, run, tmp_path):
