@@ -1,15 +1,16 @@
 """Annotated frames, for the debug image, videos and reports."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ovood_ros.detections import NO_TRACK, Detections, Pixels, shown_name
-from ovood_ros.frames import Fault, Result, Road
+from ovood_ros.detections import NO_TRACK, Detections, Fate, Pixels, shown_name
+from ovood_ros.frames import Result
 from ovood_ros.geometry.box_masks import place_mask
+from ovood_ros.objects import VehicleObject
 
 Box = tuple[int, int, int, int]
 Colour = tuple[int, int, int]
@@ -20,6 +21,7 @@ ROAD_TINT: Colour = (0, 22, 30)
 FAULT: Colour = (200, 110, 0)
 MASK_OPACITY = 0.45
 MAX_CAPTION = 48
+MAX_SHOWN_TIME_S = 10
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -29,37 +31,27 @@ def annotate_result(
     truth_xyxy: ArrayLike | None = None,
     max_width_px: int | None = None,
 ) -> Pixels:
-    return annotate(
-        rgb, result.hazards, result.road_users, result.road, result.faults, truth_xyxy, max_width_px
-    )
-
-
-def annotate(
-    rgb: Pixels,
-    hazards: Detections,
-    road_users: Detections | None = None,
-    road: Road | None = None,
-    faults: Iterable[Fault | str] = (),
-    truth_xyxy: ArrayLike | None = None,
-    max_width_px: int | None = None,
-) -> Pixels:
     """Returns an annotated copy. It is shrunk before drawing, so that captions stay legible."""
     scale = min(1.0, (max_width_px or rgb.shape[1]) / rgb.shape[1])
     size_wh = round(rgb.shape[1] * scale), max(1, round(rgb.shape[0] * scale))
     canvas = np.asarray(cv2.resize(rgb, size_wh, interpolation=cv2.INTER_AREA), np.uint8)
-    if road is not None:
-        on_road = cv2.resize((road.probability * 255).astype(np.uint8), size_wh) > 127
+    if result.road is not None:
+        on_road = cv2.resize((result.road.probability * 255).astype(np.uint8), size_wh) > 127
         cv2.add(canvas, np.array([*ROAD_TINT, 0.0]), canvas, on_road.view(np.uint8))
+    hazards = result.hazards
     for mask, box in zip(hazards.masks, hazards.boxes_xyxy, strict=True):
         if mask is not None:
             _draw_mask(canvas, mask, box * scale)
     for box in np.reshape(() if truth_xyxy is None else truth_xyxy, (-1, 4)):
         draw_box(canvas, box * scale, TRUTH)
     captions: list[Box] = []
-    for found, colour in ((road_users or Detections.empty(), ROAD_USER), (hazards, HAZARD)):
-        for row in np.argsort(found.scores):
-            draw_box(canvas, found.boxes_xyxy[row] * scale, colour, _caption(found, row), captions)
-    if names := [Fault(fault).value.replace("_", " ") for fault in faults]:
+    for found, colour in ((result.road_users, ROAD_USER), (result.candidates, HAZARD)):
+        objects = {own.row: own for own in result.objects if own.road_user == (colour == ROAD_USER)}
+        for row in np.argsort(found.scores).tolist():
+            if found.fates[row] == Fate.PUBLISHED:
+                text = _caption(found, row, objects.get(row))
+                draw_box(canvas, found.boxes_xyxy[row] * scale, colour, text, captions)
+    if names := [fault.value.replace("_", " ") for fault in result.faults]:
         _draw_text(canvas, f"NOT TRUSTED: {', '.join(names)}", (0, 0), FAULT, size=1.6)
     return canvas
 
@@ -86,15 +78,19 @@ def _draw_mask(canvas: Pixels, mask: NDArray[np.bool_], box_xyxy: ArrayLike) -> 
     pixels[inside] = (1 - MASK_OPACITY) * pixels[inside] + MASK_OPACITY * np.array(HAZARD)
 
 
-def _caption(found: Detections, row: int) -> str:
-    distance_m = np.linalg.norm(found.positions_m[row])
+def _caption(found: Detections, row: int, own: VehicleObject | None) -> str:
     words = [
         f"#{found.track_ids[row]}" if found.track_ids[row] != NO_TRACK else "",
         shown_name(found.labels[row], found.names[row])[:MAX_CAPTION],
         f"{found.scores[row]:.2f}",
-        f"{distance_m:.0f} m" if np.isfinite(distance_m) else "",
+        f"{own.range_m:.0f} m" if own and own.located else "",
+        f"in {own.time_to_contact_s:.1f} s" if own and _is_coming(own) else "",
     ]
     return " ".join(word for word in words if word)
+
+
+def _is_coming(own: VehicleObject) -> bool:
+    return bool(own.in_path) and own.time_to_contact_s < MAX_SHOWN_TIME_S
 
 
 def _draw_text(

@@ -12,6 +12,8 @@ from ovood_ros.geometry.camera import Calibration
 from ovood_ros.geometry.vehicle import Mount
 
 MAX_RANGE_M = 200.0
+MAX_ROLL_RAD = np.pi / 4
+"""Beyond it, the lower edge of a box is not where the object stands."""
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,13 @@ class Ground:
     @property
     def down(self) -> Floats:
         """The plane's normal."""
-        return -self.rotation[2]
+        return np.asarray(-self.rotation[2])
 
     def inverse_depths(self, rays: Floats) -> Floats:
         """1/z where each ray (N, 3), with z = 1, meets the road; NaN if it does not in range."""
         inverse = rays @ self.down / self.mount.height_m
-        return np.where(inverse > 1 / MAX_RANGE_M, inverse, np.nan)
+        upright = abs(self.mount.roll_rad) <= MAX_ROLL_RAD
+        return np.where(upright & (inverse > 1 / MAX_RANGE_M), inverse, np.nan)
 
 
 def extents_m(

@@ -17,15 +17,17 @@ LOOSE_SIGMA = 0.25
 GATE = 14.0
 """The largest squared Mahalanobis distance at which a box can continue a track."""
 FAINT_GATE = 6.0
-"""The same for a faint box. It must also be this near without the filter's own uncertainty."""
+"""The same for a faint box, for which the filter's own uncertainty counts only up to the box's."""
 USUAL_SIMILARITY = 0.8
 """Of the embeddings of two boxes. More speaks for one object, and less against."""
 APPEARANCE_WEIGHT = 10.0
 MAX_UNLIKE = 3.0
-"""An object's embedding also changes with what is behind it, so its cost is capped."""
+"""An embedding changes with what is behind the object too, so it ranks boxes but rules none out."""
 UNCONFIRMED_COST = 3.0
+FAINT_WEIGHT = 1e-4
+"""So small that faint boxes go only to the tracks that the better boxes leave over."""
 MAX_MARGIN_GAIN = 2.0
-UNPAIRED_COST = 30.0
+UNPAIRED_COST = 40.0
 
 
 def assign(
@@ -45,21 +47,22 @@ def assign(
     # These are (tracks, boxes, 4).
     loose = np.full((len(tracks), 1, 4), LOOSE_SIGMA**2)
     loose[:, 0, :2] *= np.exp(predicted.means[:, LOG_SIZE].sum(axis=1, keepdims=True))
-    box_variances = loose + seen.variances
+    box_variances = loose + np.array([t.jitter for t in tracks])[:, None, None] * seen.variances
     variances = box_variances + predicted.covariances.diagonal(0, 1, 2)[:, None, BOX]
     squares = (seen.values - predicted.means[:, None, BOX]) ** 2
 
-    similarities = appearances @ boxes.embeddings.T
-    unlike = APPEARANCE_WEIGHT * (USUAL_SIMILARITY - similarities) * (similarities != 0)
-    unlike = np.minimum(unlike, MAX_UNLIKE)
-    distances = (squares / variances).sum(axis=2) + unlike
-    near = holds & ((squares / box_variances).sum(axis=2) + unlike < FAINT_GATE)
-    allowed = (road_user == boxes.road_user) & np.where(boxes.faint, near, distances < GATE)
+    distances = (squares / variances).sum(axis=2)
+    strict = (squares / np.minimum(variances, 2 * box_variances)).sum(axis=2)
+    within = np.where(boxes.faint, holds & (strict < FAINT_GATE), distances < GATE)
+    allowed = within & (road_user == boxes.road_user)
 
     # Without the logarithm, an uncertain track would be nearer to every box than a certain one.
     costs = distances + np.log(variances / loose).sum(axis=2) + UNCONFIRMED_COST * ~confirmed
     costs -= np.minimum(boxes.margins, MAX_MARGIN_GAIN)
-    gains = np.maximum(UNPAIRED_COST - costs, 1e-3) * allowed
+    similarities = appearances @ boxes.embeddings.T
+    unlike = APPEARANCE_WEIGHT * (USUAL_SIMILARITY - similarities)
+    costs += np.minimum(unlike, MAX_UNLIKE) * (similarities != 0)
+    gains = np.maximum(UNPAIRED_COST - costs, 1) * allowed * np.where(boxes.faint, FAINT_WEIGHT, 1)
     rows, columns = linear_sum_assignment(gains, maximize=True)
     paired = allowed[rows, columns]
     return rows[paired], columns[paired]

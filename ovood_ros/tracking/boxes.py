@@ -1,8 +1,9 @@
 """The boxes of a frame that the tracker takes, and how far it believes each.
 
-A box's *margin* is its score less the threshold, in log odds. A *weak* box has a negative margin. A
-*faint* box is under the weak margin too, or is weak and was scored down by a filter: it can
-continue a confirmed track, but cannot start or confirm one.
+A box's *margin* is its score less the threshold, in log odds, in which it means the same at any
+threshold. A *weak* box has a negative margin. A *faint* box is under the weak margin too, or is
+weak and was scored down by a filter: it can continue a confirmed track, but cannot start or confirm
+one.
 """
 
 from typing import NamedTuple
@@ -19,7 +20,6 @@ PART_SHARE = 0.6
 """A weak box shows the same object as a better one if they share this much of the smaller box."""
 TRUSTED_SHARE = 0.9
 """A weak box is faint if the filters have left it less than this share of its raw score."""
-_LEAST = 1e-9
 
 
 class Boxes(NamedTuple):
@@ -33,16 +33,12 @@ class Boxes(NamedTuple):
     """(N, D); zero where a box has none."""
 
 
-def log_odds(scores: Floats | float) -> Floats:
-    """In log odds, a margin means the same at any threshold."""
-    return np.asarray(logit(np.clip(scores, _LEAST, 1 - _LEAST, dtype=float)))
-
-
 def trackable(objects: Objects, threshold: float, config: TrackingConfig) -> Boxes:
     found, users = objects
-    margins = log_odds(found.scores) - log_odds(float(np.float32(threshold)))
+    # The threshold is rounded as in the filter stage. At 0, it would have no log odds.
+    margins = logit(found.scores, dtype=float) - logit(max(float(np.float32(threshold)), 1e-30))
     suppressed = found.scores < np.minimum(TRUSTED_SHARE * found.raw_scores, threshold)
-    counts = (found.scores > 0) & (margins >= -max(config.weak_margin, config.hold_margin))
+    counts = margins >= -max(config.weak_margin, config.hold_margin)
     rows = np.flatnonzero(counts & ~(suppressed & (found.fates == Fate.BACKGROUND.value)))
     if len(rows) > 1 and margins[rows].min() < 0:
         rows = rows[~_is_part(found.boxes_xyxy[rows], margins[rows], -config.weak_margin)]
@@ -57,7 +53,7 @@ def trackable(objects: Objects, threshold: float, config: TrackingConfig) -> Box
         xyxy=np.concatenate([found.boxes_xyxy[rows], users.boxes_xyxy], dtype=float),
         rows=np.concatenate([rows, np.arange(len(users))]),
         road_user=np.arange(len(embeddings)) >= len(rows),
-        margins=np.concatenate([margins[rows], np.maximum(log_odds(users.scores), 0)]),
+        margins=np.concatenate([margins[rows], logit(np.maximum(users.scores, 0.5))]),
         faint=np.concatenate([faint, np.zeros(len(users), bool)]),
         embeddings=embeddings,
     )
@@ -75,7 +71,7 @@ def with_faint(objects: Objects, boxes: Boxes, extra: Detections) -> tuple[Objec
         embeddings=np.zeros((count, boxes.embeddings.shape[1]), np.float32),
     )
     candidates = Detections.concatenate([objects.candidates, extra])
-    joined = Boxes(*map(np.concatenate, zip(boxes, added, strict=True)))
+    joined = Boxes._make(np.concatenate(pair) for pair in zip(boxes, added, strict=True))
     return objects._replace(candidates=candidates), joined
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,9 @@ PARALLAX_SIGMAS = 0.3, 0.02
 """The picture's yaw and pitch are also off by these shares, since the scenery is not all far."""
 TURN_SIGMA_RPS = 0.1
 """How fast the camera may turn where nothing measures it."""
+LEAST_CHANGE_RAD = 1e-6
+MAX_QUIET_S = 1.0
+"""A source whose pitch has changed by less than that for so long no longer counts."""
 LEVEL = Mount(height_m=0.0)
 """Stands in for an unknown mount, so that the picture's shift can be taken for a turn."""
 
@@ -72,8 +75,9 @@ def ground_at_rest(frame: Frame, config: MountConfig) -> Ground | None:
 class CameraMotion:
     pitch: PitchFilter
     picture: PictureShift = field(default_factory=PictureShift)
-    pitch_source: Literal["picture", "odometry", "tf"] = "picture"
-    """Most vehicles' odometry and tf are planar, so they count once their pitch has changed."""
+    pitch_source: str = "picture"
+    source_quiet_s: float = 0.0
+    """Most vehicles' odometry and tf are planar, so they count only while their pitch changes."""
     stamp_ns: int | None = None
     mount: Mount | None = None
     odometry: Odometry | None = None
@@ -124,20 +128,32 @@ class CameraMotion:
     ) -> tuple[Turn | None, Turn | None]:
         """The yaw to the left and the pitch down since the last frame, beyond the mount's own."""
         yaw = pitch = None
-        if mount and self.mount and mount.pitch_rad != self.mount.pitch_rad:
-            self.pitch_source = "tf"
-        if mount and self.pitch_source == "tf":
-            pitch = Turn(0.0)
+        changes = {}
+        if mount and self.mount:
+            changes["tf"] = mount.pitch_rad - self.mount.pitch_rad
         if mount and odometry and self.odometry:
             yaw = Turn((self.odometry.yaw_rate_rps + odometry.yaw_rate_rps) / 2 * step_s)
             nose_down = odometry.pitch_rad - self.odometry.pitch_rad
-            if not pitch and (nose_down or self.pitch_source == "odometry"):
-                pitch, self.pitch_source = Turn(nose_down * math.cos(mount.yaw_rad)), "odometry"
+            changes["odometry"] = nose_down * math.cos(mount.yaw_rad)
+        self._choose_source(changes, step_s)
+        if self.pitch_source in changes:
+            pitch = Turn(changes["odometry"] if self.pitch_source == "odometry" else 0.0)
         if yaw and pitch:
             self.picture.patch = None
             return yaw, pitch
         seen_yaw, seen_pitch = self._turns_in_picture(frame, mount, far_road_y)
         return yaw or seen_yaw, pitch or seen_pitch
+
+    def _choose_source(self, changes_rad: dict[str, float], step_s: float) -> None:
+        """tf comes first, since it gives the pitch against the road and not against the world."""
+        self.source_quiet_s += step_s
+        if self.source_quiet_s > MAX_QUIET_S:
+            self.pitch_source = "picture"
+        for source in "tf", "odometry":
+            if abs(changes_rad.get(source, 0)) > LEAST_CHANGE_RAD:
+                self.pitch_source, self.source_quiet_s = source, 0.0
+            if self.pitch_source == source:
+                return
 
     def _turns_in_picture(
         self, frame: Frame, mount: Mount | None, far_road_y: float
@@ -165,4 +181,5 @@ def _turned(mount: Mount, yaw_rad: float, pitch_rad: float) -> Mount:
 def _velocity_mps(mount: Mount, odometry: Odometry) -> Floats:
     """Of the camera over the ground, in its optical frame."""
     (ahead, left), turn = odometry.velocity_mps, odometry.yaw_rate_rps
-    return np.array([ahead - turn * mount.y_m, left + turn * mount.x_m, 0.0]) @ mount.rotation
+    level = np.array([ahead - turn * mount.y_m, left + turn * mount.x_m, 0.0])
+    return np.asarray(level @ mount.rotation)

@@ -27,17 +27,19 @@ INVERSE_DEPTH = 4
 VELOCITY = slice(5, 8)
 """Relative to the camera, in its optical frame."""
 TILT = 8
-"""The error in the camera's pitch against the road. It lasts for some frames, so as a state it keeps
-the filter from averaging it away."""
+"""The error in the camera's pitch against the road. It lasts for some frames, and as a state it is
+not averaged away."""
 STATES = 9
 
 USUAL_SIZE_M = 0.5
 """Gives a depth to an object that is on no known road."""
 UNKNOWN_SPEED_SIGMAS_MPS = np.array([2.0, 1.0, 15.0])
 """Of the camera's own velocity, without odometry."""
-ACCELERATION_SHARE = 0.5
+LEVEL_SHARES = np.array([1.0, 0.3, 1.0])
+"""Of an object's speed, along each axis: it moves less up and down."""
+ACCELERATION_SHARE = 0.25
 """In a second, a velocity changes by this share of its prior standard deviation."""
-BRAKING_SIGMA_MPS = 1.5
+BRAKING_SIGMAS_MPS = np.array([0.5, 0.15, 1.5])
 """And the camera's by this much, without odometry."""
 RESIZE_SIGMA = 0.1
 """In a second, an object that turns or walks changes its size by this share."""
@@ -45,8 +47,8 @@ TILT_S = 1.0
 """The time over which the error of pitch changes."""
 ON_ROAD_SIGMAS = np.array([2e-4, 0.1])
 """How exactly an object stands on the road, in radians, and stays on it, in m/s."""
-OUTLIER = 6.0
-"""A box that is further off than this squared Mahalanobis distance counts for less."""
+OUTLIER = 1.5
+"""A box whose surprise is over this counts for less."""
 MIN_DEPTH_SHARE = 0.2
 """An object whose depth would shrink to less than this in one step has passed the camera."""
 
@@ -89,7 +91,7 @@ def start(
     means[:, BOX], variances[:, BOX] = seen.values, seen.variances
     guessed = np.exp(seen.values[:, LOG_SIZE].mean(axis=1)) / USUAL_SIZE_M
     means[:, INVERSE_DEPTH] = np.where(on_road, seen.inverse_depths, guessed)
-    variances[:, VELOCITY] = speed_sigmas_mps[:, None] ** 2 * (1, 0.1, 1)
+    variances[:, VELOCITY] = (speed_sigmas_mps[:, None] * LEVEL_SHARES) ** 2
     if step.velocity_mps is None:
         variances[:, VELOCITY] += UNKNOWN_SPEED_SIGMAS_MPS**2
     else:
@@ -115,10 +117,11 @@ def predict(
     noise = np.zeros(STATES)
     noise[DIRECTION] = np.square(step.turn_sigmas_rad)
     noise[LOG_SIZE] = RESIZE_SIGMA**2 * step_s
-    noise[VELOCITY] = BRAKING_SIGMA_MPS**2 * step_s * (step.velocity_change_mps is None)
+    noise[VELOCITY] = BRAKING_SIGMAS_MPS**2 * step_s * (step.velocity_change_mps is None)
     noise[TILT] = ground.pitch_sigma_rad**2 * (1 - tilt_kept**2) if ground else 0
     noises = np.tile(noise, (len(moved), 1))
-    noises[:, VELOCITY] += (ACCELERATION_SHARE * speed_sigmas_mps[:, None]) ** 2 * step_s
+    changes_mps = ACCELERATION_SHARE * speed_sigmas_mps[:, None] * LEVEL_SHARES
+    noises[:, VELOCITY] += changes_mps**2 * step_s
     covariances[:, _DIAGONAL, _DIAGONAL] += noises
     return Estimates(moved[:, 0], covariances), depths[:, 0, 0] > MIN_DEPTH_SHARE
 
@@ -141,8 +144,11 @@ def _moved(states: Floats, step: Step, tilt_kept: float) -> tuple[Floats, Floats
     return np.concatenate(parts, axis=-1), depths
 
 
-def update(tracks: Estimates, seen: Sightings, ground: Ground | None) -> Estimates:
-    """Corrects each track by its box and, where that is on the road, by the road's plane."""
+def update(tracks: Estimates, seen: Sightings, ground: Ground | None) -> tuple[Estimates, Floats]:
+    """Corrects each track by its box and, where that is on the road, by the road's plane.
+
+    Also returns each box's *surprise*: its squared errors against the expected ones, in the mean.
+    """
     rows = np.zeros((6, STATES))
     rows[BOX, BOX] = np.eye(4)
     measured, variances = np.zeros((2, len(seen.values), 6))
@@ -152,14 +158,15 @@ def update(tracks: Estimates, seen: Sightings, ground: Ground | None) -> Estimat
         rows[4, DIRECTION], rows[4, TILT], measured[:, 4] = ground.down[:2], 1, -ground.down[2]
         rows[4, INVERSE_DEPTH], rows[5, VELOCITY] = -ground.mount.height_m, ground.down
         variances[np.isfinite(seen.inverse_depths), 4:] = ON_ROAD_SIGMAS**2
-    surprises = measured - tracks.means @ rows.T
+    errors = measured - tracks.means @ rows.T
     shared = rows @ tracks.covariances
     total = shared @ rows.T
-    distances = surprises[:, BOX] ** 2 / (total.diagonal(0, 1, 2)[:, BOX] + seen.variances)
-    variances[:, BOX] *= np.maximum(distances.sum(axis=1, keepdims=True) / OUTLIER, 1)
+    expected = total.diagonal(0, 1, 2)[:, BOX] + seen.variances
+    surprises = (errors[:, BOX] ** 2 / expected).sum(axis=1) / 4
+    variances[:, BOX] *= np.maximum(surprises[:, None] / OUTLIER, 1)
     total[:, _DIAGONAL[:6], _DIAGONAL[:6]] += variances
     gains = np.linalg.solve(total, shared).swapaxes(1, 2)
-    means = tracks.means + (gains @ surprises[..., None])[..., 0]
+    means = tracks.means + (gains @ errors[..., None])[..., 0]
     means[:, INVERSE_DEPTH] = np.maximum(means[:, INVERSE_DEPTH], 1e-4)
     covariances = tracks.covariances - gains @ shared
-    return Estimates(means, (covariances + covariances.swapaxes(1, 2)) / 2)
+    return Estimates(means, (covariances + covariances.swapaxes(1, 2)) / 2), surprises

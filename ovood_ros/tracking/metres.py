@@ -26,6 +26,7 @@ MAX_SPEED_SIGMA = 0.5
 MIN_TURNING_MPS = 0.5
 """At a lower speed the yaw rate says nothing about the path."""
 _POINT = [0, 1, INVERSE_DEPTH]
+_DEPTH_RATE = VELOCITY.stop - 1
 
 
 def optical_positions(
@@ -75,7 +76,7 @@ def locate(
     """`step` is None where nothing is tracked: every box is then an object, and has no motion."""
     if not tracks:
         return objects, ()
-    fields: list[dict[str, Any]] = [{} for _ in tracks]
+    fields: list[dict[str, Any]] = [{} for _ in tracks]  # Of each `VehicleObject`, where known.
     if step:
         for own, time_s in zip(fields, _times_by_growth_s(estimates), strict=True):
             own["time_to_contact_s"] = time_s
@@ -98,9 +99,9 @@ def locate(
 
 def _times_by_growth_s(estimates: Estimates) -> list[float]:
     """Until each object reaches the camera. The growth of its box tells this without any metres."""
-    rates = -estimates.means[:, VELOCITY.stop - 1] * estimates.means[:, INVERSE_DEPTH]
-    variances = estimates.covariances[:, VELOCITY.stop - 1, VELOCITY.stop - 1]
-    sigmas = np.sqrt(variances) * estimates.means[:, INVERSE_DEPTH]
+    inverse_depths = estimates.means[:, INVERSE_DEPTH]
+    rates = -estimates.means[:, _DEPTH_RATE] * inverse_depths
+    sigmas = np.sqrt(estimates.covariances[:, _DEPTH_RATE, _DEPTH_RATE]) * inverse_depths
     return [
         1 / rate if sigma < MAX_SPEED_SIGMA * rate else NAN
         for rate, sigma in zip(rates.tolist(), sigmas.tolist(), strict=True)
@@ -140,16 +141,17 @@ def _motions(
 ) -> list[dict[str, Any]]:
     mount, level = ground.mount, ground.rotation[:2]
     heading = np.array([math.cos(mount.yaw_rad), math.sin(mount.yaw_rad)]) @ level
-    bumper_m = max((vehicle.front_m - mount.x_m) * math.cos(mount.yaw_rad), 0)
-    bumper_m *= vehicle.front_m > mount.x_m
+    bumper_m = max(vehicle.front_m - mount.x_m, 0) * max(math.cos(mount.yaw_rad), 0)
     relative, spreads = estimates.means[:, VELOCITY], estimates.covariances[:, VELOCITY, VELOCITY]
-    own = np.full(3, np.nan) if step.velocity_mps is None else step.velocity_mps
+    over_ground, over_ground_spreads = np.full_like(relative, NAN), np.full_like(spreads, NAN)
+    if step.velocity_mps is not None:
+        over_ground, over_ground_spreads = relative + step.velocity_mps, spreads
     columns = (
         positions @ heading - bumper_m,
         relative @ -heading,
         np.sqrt(spreads @ heading @ heading),
-        (relative + own) @ level.T,
-        level @ spreads @ level.T + 0 * own[0],
+        over_ground @ level.T,
+        level @ over_ground_spreads @ level.T,
     )
     return [
         {

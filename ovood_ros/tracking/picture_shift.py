@@ -25,7 +25,7 @@ class PictureShift:
     """Of that patch, as a share of the frame's height."""
 
     def __post_init__(self) -> None:
-        if self.patch is not None and (self.patch.dtype, self.patch.shape) != ("u1", _WINDOW.shape):
+        if self.patch is not None and self.patch.shape != _WINDOW.shape:
             raise ValueError("the stored patch is damaged")
 
     def measure(self, rgb: Pixels, horizon_y: float) -> tuple[float, float] | None:
@@ -42,7 +42,7 @@ class PictureShift:
 
 
 def _side_px(rgb: Pixels) -> int:
-    return min(round(PATCH_SHARE * rgb.shape[1]), 2 * rgb.shape[0])
+    return int(min(PATCH_SHARE * rgb.shape[1], 2 * rgb.shape[0]))
 
 
 def _cut(rgb: Pixels, centre_y: float) -> Pixels:

@@ -76,7 +76,7 @@ class PitchFilter:
 def _model(sigma_rad: float, step_s: float) -> tuple[Floats, Floats, Floats, Floats]:
     """The transition, the steady covariance, a step's noise, and the row that gives the change."""
     rates = [[0, 1, 0], [-(SWING_RPS**2), -2 * DAMPING * SWING_RPS, 0], [0, 0, -1 / GRADE_S]]
-    transition = expm(np.multiply(rates, step_s))
+    transition = expm(np.array(rates) * step_s)
     usual = np.diag([sigma_rad, sigma_rad * SWING_RPS, GRADE_SIGMA_RPS]) ** 2
     change = transition[0] + np.array([-1, 0, step_s])
     return transition, usual, usual - transition @ usual @ transition.T, change

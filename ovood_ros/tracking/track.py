@@ -21,8 +21,12 @@ MAX_EXTRA = 0.5
 UNCONFIRMED_MEMORY_S = 0.3
 """How long an unconfirmed track survives unseen, beyond one frame. With more, false alarms that are
 far apart in time would add up."""
+JITTER_GAIN = 0.2
+MAX_JITTER = 50.0
+"""The share of one box in a track's jitter, and the limit of that factor."""
 HAZARD_SPEED_SIGMA_MPS = 2.0
 ROAD_USER_SPEED_SIGMA_MPS = 10.0
+"""How fast an object of each kind may move over the ground, before anything is known of it."""
 NO_ROW = -1
 
 
@@ -45,6 +49,8 @@ class Track:
     """One of its boxes was over the threshold."""
     mean_score: float = 0.0
     """A running mean of its scores, each counted as at least the threshold."""
+    jitter: float = 1.0
+    """By what factor its boxes vary more than `Sightings.variances` says, as a walking dog's do."""
     on_road: bool = False
     """Its last box stood on a known road, so its depth is no guess."""
     foot_variance: float = 0.0
@@ -57,11 +63,11 @@ class Track:
     @property
     def confidence(self) -> float:
         """It rises with the scores and with each frame that shows the object, and fades without."""
-        return 1 - (1 - self.mean_score * math.exp(-self.unseen_s)) ** (1 + 2 * self.evidence)
+        doubt = 1 - self.mean_score * math.exp(-self.unseen_s)
+        return 1 - math.pow(doubt, 1 + 2 * self.evidence)
 
     @property
     def speed_sigma_mps(self) -> float:
-        """How fast an object of its kind may move over the ground."""
         return ROAD_USER_SPEED_SIGMA_MPS if self.road_user else HAZARD_SPEED_SIGMA_MPS
 
     def holds(self, memory_s: float) -> bool:
@@ -77,6 +83,11 @@ class Track:
         self.evidence *= math.exp(-step_s / EVIDENCE_S)
         limit_s = memory_s if self.confirmed else min(memory_s, step_s + UNCONFIRMED_MEMORY_S)
         return self.unseen_s <= limit_s
+
+    def learn_jitter(self, surprise: float) -> None:
+        """`surprise` is the squared error of a box's prediction, against the expected one."""
+        self.jitter *= 1 + JITTER_GAIN * (surprise - 1)
+        self.jitter = min(max(self.jitter, 1), MAX_JITTER)
 
     def observe(
         self, score: float, margin: float, faint: bool, step_s: float, config: TrackingConfig

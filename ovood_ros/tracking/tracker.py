@@ -135,7 +135,7 @@ class Tracker:
         """Adds an empty track for each box that has none and may start one, and pairs them up."""
         free = ~boxes.faint
         free[columns] = False
-        if not (count := np.count_nonzero(free)):
+        if not (count := int(free.sum())):
             return rows, columns
         rows = np.concatenate([rows, len(self.tracks) + np.arange(count)])
         self.tracks += [Track(road_user) for road_user in boxes.road_user[free].tolist()]
@@ -157,9 +157,12 @@ class Tracker:
         fresh = np.array(
             [not t.hits or now > t.on_road for t, now in zip(tracks, on_road, strict=True)], bool
         )
+        seen.variances[:] *= np.array([track.jitter for track in tracks])[:, None]
         if len(old := np.flatnonzero(~fresh)):
-            known = self.estimates.take(rows[old])
-            self.estimates.put(rows[old], kalman.update(known, seen.take(old), ground))
+            known, surprises = kalman.update(self.estimates.take(rows[old]), seen.take(old), ground)
+            self.estimates.put(rows[old], known)
+            for index, surprise in zip(old.tolist(), surprises.tolist(), strict=True):
+                tracks[index].learn_jitter(surprise)
         if len(new := np.flatnonzero(fresh)):
             sigmas_mps = np.array([tracks[index].speed_sigma_mps for index in new])
             self.estimates.put(rows[new], kalman.start(seen.take(new), sigmas_mps, ground, step))

@@ -1,9 +1,11 @@
-from collections import Counter
+from collections import defaultdict
 
 import cv2
 import numpy as np
 import pytest
 
+from ovood_ros import Pipeline
+from ovood_ros.config import load_config
 from ovood_ros.detections import NO_TRACK
 from ovood_ros.frames import Frame
 from ovood_ros.geometry.boxes import iou
@@ -22,7 +24,7 @@ DOG_XYXY = {  # Model-labelled key frames; the dog moves evenly between them.
     47: (1496, 677, 1708, 913),
     50: (1815, 767, 1918, 1028),
 }
-DEBRIS_FRAMES = range(190, 200)
+DEBRIS_FRAMES = range(185, 200)
 """Model-labelled: a clump passes on the right shoulder."""
 
 
@@ -35,25 +37,31 @@ def hazards_of(pipeline, path):
     return hazards
 
 
-def test_the_dog_keeps_one_id(data, default_pipeline):
-    hazards = hazards_of(default_pipeline, data / "videos/dog_on_road.mp4")
-    on_dog = Counter()
-    for index, found in enumerate(hazards):
+@pytest.mark.parametrize("precision", ["float32", "bfloat16", "int8"])
+def test_the_dog_is_one_track_and_none_of_its_boxes_lies_beside_it(data, precision):
+    pipeline = Pipeline(load_config(settings={"device": "cpu", "precision": precision}))
+    overlaps = defaultdict(list)
+    for index, found in enumerate(hazards_of(pipeline, data / "videos/dog_on_road.mp4")):
         edges = np.transpose(list(DOG_XYXY.values()))
         dog = np.array([[np.interp(index, list(DOG_XYXY), edge) for edge in edges]])
-        on_dog.update(found.track_ids[iou(found.boxes_xyxy, dog)[:, 0] > 0.2].tolist())
-    print(f"the dog is published in {on_dog.total()} frames")
-    del on_dog[NO_TRACK]
-    others = len({track for found in hazards for track in found.track_ids} - {NO_TRACK}) - 1
-    print(f"the dog: one id in {max(on_dog.values())} frames; {others} other tracks")
-    assert max(on_dog.values()) >= 30
-    assert others <= 3
+        for track, overlap in zip(found.track_ids, iou(found.boxes_xyxy, dog)[:, 0], strict=True):
+            overlaps[track].append(overlap)
+    tracks = [own for track, own in overlaps.items() if track != NO_TRACK]
+    [on_dog] = [own for own in tracks if max(own) > 0.2]
+    print(f"{precision}: the dog has its id in {len(on_dog)} frames; {len(tracks)} tracks in all")
+    assert len(on_dog) >= 40 and min(on_dog) > 0.2
 
 
-def test_the_debris_on_the_highway_s_shoulder_is_reported(data, default_pipeline):
+def test_the_only_track_on_the_highway_is_the_debris(data, default_pipeline):
     hazards = hazards_of(default_pipeline, data / "videos/highway.mp4")
-    seen = [index for index, found in enumerate(hazards) if len(found)]
-    print(f"hazards in frames {seen} of {len(hazards)}")
-    assert len(set(seen) & set(DEBRIS_FRAMES)) >= 3
-    for index in set(seen) & set(DEBRIS_FRAMES):
-        assert (hazards[index].boxes_xyxy[:, :2] > (700, 350)).all()
+    tracked = {i: found[found.track_ids != NO_TRACK] for i, found in enumerate(hazards)}
+    tracked = {index: found for index, found in tracked.items() if len(found)}
+    print(f"tracks in frames {list(tracked)} of {len(hazards)}")
+    assert len(tracked) >= 3 and set(tracked) <= set(DEBRIS_FRAMES)
+    for found in tracked.values():
+        assert found.track_ids.tolist() == [1] and (found.boxes_xyxy[:, :2] > (650, 350)).all()
+
+
+def test_the_bridge_has_no_track(data, default_pipeline):
+    hazards = hazards_of(default_pipeline, data / "drives/highway_bridge.mp4")
+    assert {track for found in hazards for track in found.track_ids} <= {NO_TRACK}

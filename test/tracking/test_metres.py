@@ -22,12 +22,12 @@ def towards(drive, left_m=0.5, velocity_mps=(0, 0), ahead_m=48):
     return drive.with_obstacles(Obstacle("carton", 0.5, 0.4, place, velocity_mps))
 
 
-def play(drive, inputs=lambda moment: {}, settings=None, hidden=(), users=False):
+def play(drive, inputs=lambda moment: {}, settings=None, hidden=(), users=False, jitter_px=0.3):
     """Pairs of the tracked object, or None, and its truth."""
     follow, random, pairs = Follower(settings), np.random.default_rng(0), []
     for index, moment in enumerate(moments(drive)):
         [truth] = moment.objects
-        found = boxes([] if index in hidden else [truth.box_xyxy + random.normal(0, 0.3, 4)])
+        found = boxes([] if index in hidden else [truth.box_xyxy + random.normal(0, jitter_px, 4)])
         given = {"calibration": CAMERA, "mount": moment.mount, "odometry": moment.odometry}
         hazards, road_users = (boxes([]), found) if users else (found, None)
         result = follow(hazards, moment.time_s, road_users, PICTURE, **given | inputs(moment))
@@ -111,6 +111,13 @@ def test_a_hidden_object_is_predicted_with_growing_doubt_until_it_is_forgotten()
     assert last.covariance_m2[1][1] > first.covariance_m2[1][1]
 
 
+def test_boxes_that_jump_about_widen_the_covariance():
+    def variance_m2(jitter_px):
+        return play(DRIVES["straight"], jitter_px=jitter_px)[15][0].covariance_m2[0][0]
+
+    assert variance_m2(2.5) > 1.5 * variance_m2(0.3)
+
+
 def test_confidence_grows_with_the_frames_that_show_the_object():
     confidences = [found.confidence for found, _ in play(DRIVES["straight"])[:10]]
     assert confidences == sorted(set(confidences)) and confidences[-1] < 1
@@ -133,6 +140,13 @@ def test_the_config_overrides_tf_key_by_key():
 def test_a_frame_above_the_ground_has_the_road_below_its_origin():
     found, truth = play(DRIVES["straight"], lambda m: {"mount": replace(m.mount, road_z_m=-0.3)})[9]
     assert found.position_m == pytest.approx((*truth.position_m[:2], -0.3), rel=0.05)
+
+
+def test_a_camera_that_hangs_upside_down_gives_no_position():
+    upside_down = replace(MOUNT, roll_rad=math.pi)
+    found = boxes([(600, 100, 640, 140)])
+    [own] = Follower()(found, rgb=PICTURE, calibration=CAMERA, mount=upside_down).objects
+    assert not own.located
 
 
 def test_a_still_has_an_object_for_each_published_box_and_no_motion():

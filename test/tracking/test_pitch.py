@@ -56,6 +56,15 @@ def test_a_body_that_never_pitches_is_not_followed(pitching):
     assert errors == pytest.approx([-math.degrees(m.odometry.pitch_rad) for _, m in pitching])
 
 
+def test_a_mount_that_is_corrected_once_does_not_end_the_following(pitching):
+    def corrected(moment):
+        wrong = replace(moment.mount, pitch_rad=0.1)
+        return {"mount": moment.mount if moment.time_s else wrong}
+
+    errors, _, used = errors_and_sigmas_deg(pitching, corrected)
+    assert used == "picture" and np.abs(errors[-5:]).max() < 0.3
+
+
 def test_a_hill_is_no_lasting_pitch():
     pitch = PitchFilter(math.radians(0.5))
     for change_deg in [0.1] * 40 + [0] * 60:

@@ -130,6 +130,19 @@ def test_the_assignment_is_the_best_for_all_tracks_and_not_for_the_nearest_pair(
     assert found.track_ids.tolist() == [1, 2, 3]
 
 
+def test_a_faint_box_does_not_leave_the_object_s_good_box_to_a_newer_track():
+    beside, between = np.add(BOX, (34, 0, 34, 0)), np.add(BOX, (10, 0, 10, 0))
+    behind = np.add(BOX, (-18, 0, -18, 0))
+    frames = [[(BOX, SURE)], [(BOX, SURE), (beside, -0.5)], [(between, SURE), (behind, -2.5)]]
+    assert ids(run(frames, 10)) == [[1]] * 3
+
+
+def test_a_box_that_never_passes_the_threshold_needs_more_evidence():
+    weak = [[(BOX, -0.5)]] * 20
+    assert not any(ids(run(weak, 10)))
+    assert ids(run([*weak, [(BOX, 0.01)]], 10))[-1] == [1]
+
+
 def test_a_weak_part_of_an_object_is_not_a_second_object():
     frame = [(BOX, SURE), ((905, 605, 920, 620), -0.2)]
     assert ids(run([frame] * 20, 10))[-1] == [1]
