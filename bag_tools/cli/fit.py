@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,9 +13,26 @@ from bag_tools.cli.options import ConfigFile, Preset, Settings, load
 if TYPE_CHECKING:
     from bag_tools.training.examples import Example
     from bag_tools.training.feature_cache import Progress
+    from bag_tools.training.tuning.check import Check
+    from ovood_ros.config import Config
+    from ovood_ros.detectors.protocol import Detector
+    from ovood_ros.heads.weights import LearnedPrompt
 
 Data = Annotated[
-    list[Path], typer.Argument(metavar="DATA...", help="Labelled datasets, or runs with verdicts.")
+    list[Path] | None,
+    typer.Argument(metavar="[DATA]...", help="Runs with verdicts, or labelled datasets."),
+]
+Adapt = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--adapt",
+        metavar="RECORDING",
+        help="In place of DATA: ordinary footage with no labels, as by night. May be repeated.",
+    ),
+]
+Scratch = Annotated[
+    bool,
+    typer.Option("--scratch", help="Start from nothing. It needs dozens of labelled frames."),
 ]
 Out = Annotated[Path, typer.Option("--out", metavar="FILE", help="The new .safetensors file.")]
 Negatives = Annotated[
@@ -45,45 +63,140 @@ Variations = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class _ScratchOptions:
+    threshold_on: Sequence[Path] = ()
+    false_alarms: float = 0.1
+    roads: Path | None = None
+    variations: int = 1200
+
+
 def command(
-    data: Data,
     out: Out,
+    data: Data = None,
+    adapt: Adapt = None,
     negatives: Negatives = None,
+    scratch: Scratch = False,
     threshold_on: ThresholdOn = None,
-    false_alarms: FalseAlarms = 0.1,
+    false_alarms: FalseAlarms = _ScratchOptions.false_alarms,
     roads: Roads = None,
-    variations: Variations = 1200,
-    preset: Preset = "default",
+    variations: Variations = _ScratchOptions.variations,
+    preset: Preset = "",
     config: ConfigFile = None,
     settings: Settings = None,
 ) -> None:
-    """Learn a hazard prompt from labelled frames."""
+    """Teach the default from verdicts, labels or plain footage, and check that it is no worse.
+
+    Without --preset and --config, a run's own config is used. --threshold-on, --false-alarms,
+    --roads and --variations are for --scratch.
+    """
     from bag_tools.files import atomic
-    from bag_tools.training.examples import hazard_free, labelled, read_roads
+    from bag_tools.training.tuning.starting import config_of_runs
     from ovood_ros.errors import InputError
 
-    resolved, polygons = load(preset, config, settings), read_roads(roads)
+    data, negatives = data or [], negatives or []
     if out.exists():
         raise InputError(f"{out} exists already")
+    if adapt and (data or negatives or scratch):
+        raise InputError("--adapt is a fit of its own: adapt first, then review a run and fit that")
+    if not (data or adapt):
+        raise InputError("give a run with verdicts, a labelled dataset, or --adapt RECORDING")
+    if not (preset or config or scratch):
+        config = config_of_runs(data)
+    resolved = load(preset or "default", config, settings)
+    options = _ScratchOptions(tuple(threshold_on or ()), false_alarms, roads, variations)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with atomic(out) as unfinished:
+        if scratch:
+            learned = _from_scratch(resolved, data, negatives, options)
+        else:
+            learned = _tuned(resolved, data, negatives, adapt or [], options)
+        unfinished.write_bytes(learned.to_bytes())
+    threshold = learned.report.get("threshold", 0.5)
+    typer.echo(f"Use it with --set 'prompts=learned:{out}' at the threshold of {threshold:g}.")
+
+
+def _tuned(
+    config: "Config",
+    data: Sequence[Path],
+    negatives: Sequence[Path],
+    footage: Sequence[Path],
+    options: _ScratchOptions,
+) -> "LearnedPrompt":
+    from bag_tools.training.tuning.inputs import labelled_inputs, unlabelled_inputs
+    from bag_tools.training.tuning.starting import detector_of, starting_prompt
+    from bag_tools.training.tuning.tuner import Tuner
+    from ovood_ros.errors import ConfigError
+
+    inputs = unlabelled_inputs(footage) if footage else labelled_inputs(data, negatives)
+    detector = detector_of(config)
+    if not (start := starting_prompt(config, detector)):
+        if footage:
+            raise ConfigError("--adapt needs the detector that learned:default was fitted on")
+        typer.echo("No learned prompt suits this detector, so the fit starts from nothing.")
+        return _from_scratch(config, data, negatives, options, detector)
+    if options != _ScratchOptions():
+        unused = "--threshold-on, --false-alarms, --roads and --variations"
+        typer.echo(f"{unused} count only with --scratch", err=True)
+    if inputs.skipped:
+        typer.echo(
+            f"{inputs.skipped} frames with verdicts are over the limit, and unused", err=True
+        )
+    typer.echo(f"The fit starts from learned:{start}.")
+    with progress_steps() as progress:
+        tuner = Tuner(config, start, detector, progress)
+        tuned = tuner.adapt(inputs) if footage else tuner.correct(inputs)
+    _print_check(tuned.check)
+    tuned.check.require_passed()
+    return tuned.prompt
+
+
+def _print_check(check: "Check") -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table("", "before", "after", "of")
+    for figure in check.figures:
+        counts = (
+            f"{count}" if figure.unit else f"{count} ({count / figure.of:.0%})"
+            for count in (figure.before, figure.after)
+        )
+        table.add_row(figure.title, *counts, f"{figure.of} {figure.unit}".strip())
+    Console().print(table)
+    if not check.left_out:
+        typer.echo("There were too few frames to leave any out; only the obstacles are new.")
+
+
+def _from_scratch(
+    config: "Config",
+    data: Sequence[Path],
+    negatives: Sequence[Path],
+    options: _ScratchOptions,
+    detector: "Detector | None" = None,
+) -> "LearnedPrompt":
+    from bag_tools.training.examples import hazard_free, labelled, read_roads
+
+    polygons = read_roads(options.roads)
     examples = [example for path in data for example in labelled(path, polygons)]
-    examples += [example for path in negatives or () for example in hazard_free(path, polygons)]
-    quiet = threshold_frames(threshold_on or ())
+    examples += [example for path in negatives for example in hazard_free(path, polygons)]
+    quiet = threshold_frames(options.threshold_on)
     if strangers := sorted(polygons.keys() - {example.name for example in examples}):
-        typer.echo(f"{roads} names {len(strangers)} frames not in use, as {strangers[0]}", err=True)
+        unused = f"{len(strangers)} frames not in use, as {strangers[0]}"
+        typer.echo(f"{options.roads} names {unused}", err=True)
 
     from bag_tools.training.fit import Fitter, check_enough
 
     check_enough(examples)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with atomic(out) as unfinished, progress_steps() as progress:
-        fitter = Fitter(resolved, progress)
-        learned = fitter.fit(examples, fitter.gather(examples, variations), quiet, false_alarms)
-        unfinished.write_bytes(learned.to_bytes())
+    with progress_steps() as progress:
+        fitter = Fitter(config, progress, detector)
+        cache = fitter.gather(examples, options.variations)
+        learned = fitter.fit(examples, cache, quiet, options.false_alarms)
     caption = "The threshold was chosen on these same frames."
     if quiet:
         caption = "* Not fitted on; the threshold was chosen on these."
     print_figures(learned.report, caption)
-    typer.echo(f"Use it with --set 'prompts=learned:{out}' at the threshold of 0.5.")
+    typer.echo("It knows only what these frames show, and may miss hazards of any other kind.")
+    return learned
 
 
 def threshold_frames(paths: Sequence[Path]) -> "list[Example]":

@@ -1,1 +1,1 @@
-"""`ovood fit`: learns a hazard prompt and a road estimate on frozen features."""
+"""`ovood fit` and `ovood train`: everything that learns weights, always on frozen backbones."""

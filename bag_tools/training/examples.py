@@ -40,8 +40,8 @@ class Example:
     """Set for a frame of which only some boxes were judged."""
 
 
-def _thinned(items: Sequence[T]) -> list[T]:
-    rows = np.linspace(0, len(items) - 1, min(len(items), MAX_FRAMES)).round()
+def thinned(items: Sequence[T], most: int = MAX_FRAMES) -> list[T]:
+    rows = np.linspace(0, len(items) - 1, min(len(items), most)).round()
     return [items[int(row)] for row in rows]
 
 
@@ -70,7 +70,7 @@ def _truth_of(sample: Sample) -> Truth:
 def _of_dataset(path: Path, roads: Mapping[str, Floats]) -> list[Example]:
     dataset = with_frames(open_dataset(path))
     check_labels(dataset)
-    samples = _thinned([sample for sample in dataset.samples if sample.labelled])
+    samples = thinned([sample for sample in dataset.samples if sample.labelled])
     if not samples:
         raise InputError(f"{path} has no labelled frame")
     return [
@@ -80,9 +80,9 @@ def _of_dataset(path: Path, roads: Mapping[str, Floats]) -> list[Example]:
 
 
 def _of_run(path: Path) -> list[Example]:
-    judged = _thinned(list(verdict_examples(Run(path))))
+    judged = thinned(list(verdict_examples(Run(path))))
     if not judged:
-        raise InputError(f"{path} has no verdicts; fill in that column of its events.csv")
+        raise InputError(f"{path} has no verdicts; give some with 'ovood review'")
     return [
         Example(
             path.name,
@@ -99,9 +99,13 @@ def _of_run(path: Path) -> list[Example]:
     ]
 
 
+def is_run(path: Path) -> bool:
+    return (path / MANIFEST).is_file()
+
+
 def labelled(path: Path, roads: Mapping[str, Floats]) -> list[Example]:
     """A dataset, or a run with verdicts."""
-    return _of_run(path) if (path / MANIFEST).is_file() else _of_dataset(path, roads)
+    return _of_run(path) if is_run(path) else _of_dataset(path, roads)
 
 
 def _frame_of(source: Source, index: int) -> Pixels:
@@ -117,7 +121,7 @@ def hazard_free(path: Path, roads: Mapping[str, Floats]) -> list[Example]:
             halves = source.times_ns[chosen] // 500_000_000
             chosen = chosen[np.unique(halves, return_index=True)[1]]
         frames += [(source, int(index)) for index in chosen]
-    frames = _thinned(frames)
+    frames = thinned(frames)
     examples = []
     for (source, index), fold in zip(frames, _folds([s.name for s, _ in frames]), strict=True):
         name = next(source.frames([index])).name if source.still else f"frame {index}"

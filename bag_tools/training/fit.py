@@ -1,4 +1,4 @@
-"""`ovood fit`: encodes the frames once, cross-validates by fold, and trains on all of them."""
+"""`ovood fit --scratch`: encodes the frames once, cross-validates, and trains on all of them."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -45,8 +45,7 @@ class Fitter:
     def __init__(
         self, config: Config, progress: Progress, detector: Detector | None = None
     ) -> None:
-        if not DETECTORS[config.detector.name].embeds:
-            raise ConfigError(f"{config.detector.name} gives no embedding for each box to fit on")
+        check_embeds(config)
         config = changed(config.model_copy(update={"camera": {}}), {**_ANY_FIT, **_UNFITTED})
         self._progress = progress
         self._plain = Pipeline(config, detector)
@@ -131,6 +130,11 @@ class Fitter:
 
     def _left_out(self, folds: Sequence[tuple[LearnedPrompt, list[EncodedFrame]]]) -> Evaluated:
         return [pair for learned, frames in folds for pair in self.evaluate(frames, learned)]
+
+
+def check_embeds(config: Config) -> None:
+    if not DETECTORS[config.detector.name].embeds:
+        raise ConfigError(f"{config.detector.name} gives no embedding for each box to fit on")
 
 
 def check_enough(examples: Sequence[Example]) -> None:

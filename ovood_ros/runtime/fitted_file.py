@@ -34,7 +34,10 @@ class FittedFile:
 
     def to_bytes(self, tensors: Tensors, metadata: Metadata) -> bytes:
         plain = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-        return save(plain, {self.key: json.dumps({"version": self.version, **metadata})})
+        stored = save(plain, {self.key: json.dumps({"version": self.version, **metadata})})
+        if len(stored) > MAX_BYTES:
+            raise ConfigError(f"the {self.kind} would be over its limit of {MAX_BYTES // 10**6} MB")
+        return stored
 
     def find(self, name: str, shipped: Path) -> Path:
         """`name` is a path, or `default` for the file that ships with the package."""

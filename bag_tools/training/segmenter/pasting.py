@@ -1,5 +1,7 @@
 """Pastes hazards on a canvas, and harmless things too, so that a seam alone teaches nothing."""
 
+from typing import Protocol
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -10,8 +12,10 @@ from bag_tools.training.segmenter.objects import Objects, pick
 from ovood_ros.detections import Floats
 
 MIN_SIZE_PX = 4.5
-MIN_CONTRAST = 7
-"""An object that changes the picture by fewer grey levels cannot be seen, and does not count."""
+
+
+class Hazards(Protocol):
+    def hazard(self, random: Generator, large: bool = False) -> Floats: ...
 
 
 def stand(canvas: Canvas, sprite: Floats, box: Box, random: Generator) -> None:
@@ -27,12 +31,12 @@ def stand(canvas: Canvas, sprite: Floats, box: Box, random: Generator) -> None:
     canvas.shade(sprite, box, random)
     canvas.draw(sprite, box, label=1)
     change = np.abs(canvas.rgb[area] - before).max(axis=2) * canvas.anomaly[area]
-    if change.sum() < MIN_CONTRAST * canvas.anomaly[area].sum():
+    if change.sum() < canvas.MIN_CONTRAST * canvas.anomaly[area].sum():
         canvas.unsure[area] = 1
     canvas.boxes.append(box)
 
 
-def scatter(canvas: Canvas, objects: Objects, count: int, random: Generator) -> None:
+def scatter(canvas: Canvas, objects: Hazards, count: int, random: Generator) -> None:
     """Objects of about half a metre. A fifth of them are long and flat, like planks."""
     for _ in range(count):
         if (spot := canvas.spot(random)) is None:
@@ -75,7 +79,7 @@ def spill(canvas: Canvas, objects: Objects, random: Generator, herd: bool) -> No
                 stand(canvas, sprite, box, random)
 
 
-def huge(canvas: Canvas, objects: Objects, random: Generator) -> None:
+def huge(canvas: Canvas, objects: Hazards, random: Generator) -> None:
     """One object that fills up to half of the view."""
     if (spot := canvas.spot(random)) is not None:
         height, sprite = len(canvas.road), objects.hazard(random, large=True)

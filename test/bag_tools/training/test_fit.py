@@ -32,7 +32,7 @@ def test_a_video_is_thinned_and_split_into_runs_of_frames(data):
 
 def test_a_fitted_prompt_finds_an_object_at_another_place(data, default_pipeline, tmp_path, capsys):
     frames, out = few_frames(data, tmp_path / "few", [3, 11, 14, 18]), tmp_path / "own.safetensors"
-    assert main(["fit", frames, "--out", out, "--variations", "12"]) == 0
+    assert main(["fit", frames, "--scratch", "--out", out, "--variations", "12"]) == 0
     assert "left out" in capsys.readouterr().out
 
     own = default_pipeline.variant(
@@ -52,7 +52,7 @@ def test_a_fitted_prompt_finds_an_object_at_another_place(data, default_pipeline
 @pytest.mark.parametrize(
     ("numbers", "words", "cause"),
     [
-        ([1, 2], [], "too few"),
+        ([1, 2], ["--scratch"], "too few"),
         ([1, 2, 3, 4], ["--preset", "detr"], "no embedding"),
         ([1, 2, 3, 4], ["--negatives", "nowhere"], "does not exist"),
     ],

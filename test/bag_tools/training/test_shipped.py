@@ -7,7 +7,7 @@ from ovood_ros.heads.weights import read_learned
 
 @pytest.mark.accept
 def test_the_documented_command_rebuilds_a_prompt_that_meets_the_targets(data, tmp_path):
-    words = ["fit", data / "dataset_ObstacleTrack", data / "RoadAnomaly_jpg"]
+    words = ["fit", "--scratch", data / "dataset_ObstacleTrack", data / "RoadAnomaly_jpg"]
     words += ["--negatives", data / "highway_stills", "--threshold-on", data / "camvid"]
     words += ["--roads", examples.__file__.replace("examples.py", "roads.yaml")]
     assert main([*words, "--false-alarms", "0.08", "--out", tmp_path / "p"]) == 0
