@@ -46,7 +46,7 @@ class Detections:
     """(N, 4)"""
     scores: Floats
     """(N,) after every filter; 0 for a box that a filter ruled out. A box under the threshold that
-    a confirmed track keeps published has the track's confidence."""
+    a confirmed track keeps published has the track's mean score."""
     raw_scores: Floats
     """(N,) as the prompts gave them, before any filter."""
     labels: NDArray[np.object_]

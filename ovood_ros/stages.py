@@ -161,7 +161,7 @@ def track(
     tracker = stream.state.tracker
     tracker.follow_settings(prompts, config.threshold)
     objects = tracker.update(objects, anomaly_map, view, pose.step)
-    return Tracked(objects, tracker.tracks, tracker.estimates)
+    return Tracked(objects, tracker.tracks, tracker.reported(pose.step))
 
 
 def locate(

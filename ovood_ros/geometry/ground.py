@@ -1,4 +1,4 @@
-"""Where a box stands on a flat road, in the camera's optical frame (x right, y down, z ahead)."""
+"""The flat road, in the camera's optical frame (x right, y down, z ahead)."""
 
 from __future__ import annotations
 

@@ -37,6 +37,10 @@ UNKNOWN_SPEED_SIGMAS_MPS = np.array([2.0, 1.0, 15.0])
 """Of the camera's own velocity, without odometry."""
 LEVEL_SHARES = np.array([1.0, 0.3, 1.0])
 """Of an object's speed, along each axis: it moves less up and down."""
+TRAFFIC_SHARE = 0.6
+"""An object may also move along the road, with this share of the vehicle's speed as its sigma."""
+STANDING_GATE = 6.0
+"""Within this squared Mahalanobis distance, an object's velocity agrees with standing still."""
 ACCELERATION_SHARE = 0.25
 """In a second, a velocity changes by this share of its prior standard deviation."""
 BRAKING_SIGMAS_MPS = np.array([0.5, 0.15, 1.5])
@@ -49,6 +53,7 @@ ON_ROAD_SIGMAS = np.array([2e-4, 0.1])
 """How exactly an object stands on the road, in radians, and stays on it, in m/s."""
 OUTLIER = 1.5
 """A box whose surprise is over this counts for less."""
+MIN_INVERSE_DEPTH = 1e-4
 MIN_DEPTH_SHARE = 0.2
 """An object whose depth would shrink to less than this in one step has passed the camera."""
 
@@ -85,7 +90,7 @@ class Estimates:
 def start(
     seen: Sightings, speed_sigmas_mps: Floats, ground: Ground | None, step: Step
 ) -> Estimates:
-    """From one box each. An object is expected to stand still, give or take its speed's sigma."""
+    """From one box each. An object is expected to stand still, but may move with the traffic."""
     count, on_road = len(seen.values), np.isfinite(seen.inverse_depths)
     means, variances = np.zeros((2, count, STATES))
     means[:, BOX], variances[:, BOX] = seen.values, seen.variances
@@ -102,7 +107,11 @@ def start(
         variances[:, TILT] = ground.pitch_sigma_rad**2
         weights = np.array([*ground.down[:2], 0, 0, 0, 0, 0, 0, 1]) / ground.mount.height_m
         mixing[on_road, INVERSE_DEPTH] = weights
-    return Estimates(means, (mixing * variances[:, None]) @ mixing.swapaxes(1, 2))
+    covariances = (mixing * variances[:, None]) @ mixing.swapaxes(1, 2)
+    if step.velocity_mps is not None:
+        along = TRAFFIC_SHARE * step.velocity_mps
+        covariances[:, VELOCITY, VELOCITY] += np.outer(along, along)
+    return Estimates(means, covariances)
 
 
 def predict(
@@ -167,6 +176,23 @@ def update(tracks: Estimates, seen: Sightings, ground: Ground | None) -> tuple[E
     total[:, _DIAGONAL[:6], _DIAGONAL[:6]] += variances
     gains = np.linalg.solve(total, shared).swapaxes(1, 2)
     means = tracks.means + (gains @ errors[..., None])[..., 0]
-    means[:, INVERSE_DEPTH] = np.maximum(means[:, INVERSE_DEPTH], 1e-4)
+    means[:, INVERSE_DEPTH] = np.maximum(means[:, INVERSE_DEPTH], MIN_INVERSE_DEPTH)
     covariances = tracks.covariances - gains @ shared
     return Estimates(means, (covariances + covariances.swapaxes(1, 2)) / 2), surprises
+
+
+def assume_standing(tracks: Estimates, speed_sigmas_mps: Floats, step: Step) -> Estimates:
+    """Adds that an object stands still, give or take its sigma, unless its boxes say otherwise.
+
+    The result is for reporting. Fed back into the filter, an early guess could not be undone.
+    """
+    if step.velocity_mps is None or not (speed_mps := math.hypot(*step.velocity_mps)):
+        return tracks
+    ahead = step.velocity_mps / speed_mps
+    errors = -speed_mps - tracks.means[:, VELOCITY] @ ahead
+    shared = tracks.covariances[:, :, VELOCITY] @ ahead
+    total = shared[:, VELOCITY] @ ahead + speed_sigmas_mps**2
+    gains = shared * ((errors**2 < STANDING_GATE * total) / total)[:, None]
+    means = tracks.means + gains * errors[:, None]
+    means[:, INVERSE_DEPTH] = np.maximum(means[:, INVERSE_DEPTH], MIN_INVERSE_DEPTH)
+    return Estimates(means, tracks.covariances - gains[:, :, None] * shared[:, None])

@@ -39,6 +39,12 @@ class Sightings(NamedTuple):
     def take(self, rows: NDArray[np.intp]) -> Sightings:
         return Sightings(*(column.take(rows, 0) for column in self))
 
+    def loosened(self, shares: Floats) -> Sightings:
+        """With further errors, each of a share of its box's size."""
+        added = np.repeat(shares[:, None] ** 2, 4, axis=1)
+        added[:, :2] *= np.exp(2 * self.values[:, 2:])
+        return self._replace(variances=self.variances + added)
+
 
 @dataclass(frozen=True)
 class Viewpoint:

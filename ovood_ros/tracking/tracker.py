@@ -26,8 +26,10 @@ from ovood_ros.tracking.track import NO_ROW, Track, note_sightings
 MAX_TRACKS = 256
 APPEARANCE_GAIN = 0.3
 """The share of a new box in its track's appearance."""
-WEAK_VARIANCE = 4.0
-"""The factor on the variances of a weak box, which often shows only a part, or too much."""
+WEAK_SIGMA = 0.1
+"""Added to the errors of a weak box, as a share of its size: it often shows a part, or too much."""
+MAX_SEARCH_S = 0.5
+"""A track that has been unseen for longer no longer knows well enough where to look in the map."""
 ROUND_UP = 1 + 2**-23
 """The float32 nearest to a threshold such as 0.7 lies under it; the next one does not."""
 
@@ -89,9 +91,14 @@ class Tracker:
             objects, boxes = with_faint(objects, boxes, extra)
             seen = view.sight(boxes.xyxy)
         rows, columns = self._add_tracks(rows, columns, boxes)
-        seen.variances[boxes.margins < 0] *= WEAK_VARIANCE
+        seen = seen.loosened(WEAK_SIGMA * (boxes.margins < 0))
         self._correct(rows, seen.take(columns), boxes.embeddings[columns], view.ground, step)
         return self._publish(objects, rows.tolist(), columns, boxes, step.duration_s)
+
+    def reported(self, step: Step) -> Estimates:
+        """Most hazards stand still, which tells their closing speed from the first frame."""
+        sigmas_mps = [np.inf if t.road_user else t.speed_sigma_mps for t in self.tracks]
+        return kalman.assume_standing(self.estimates, np.array(sigmas_mps), step)
 
     def _keep(self, wanted: Sequence[bool] | NDArray[np.bool_]) -> None:
         rows = np.flatnonzero(wanted)
@@ -120,7 +127,8 @@ class Tracker:
         found: dict[int, Detections] = {}
         for row in sorted(set(range(len(self.tracks))) - set(paired.tolist())):
             track = self.tracks[row]
-            if track.road_user or not track.holds(self.config.memory_s):
+            lost = track.unseen_s > MAX_SEARCH_S
+            if track.road_user or lost or not track.holds(self.config.memory_s):
                 continue
             taken = [boxes.xyxy[~boxes.road_user & (boxes.margins >= 0)]]
             taken += [own.boxes_xyxy for own in found.values()]

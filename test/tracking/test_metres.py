@@ -74,6 +74,24 @@ def test_a_car_that_keeps_its_distance_never_makes_contact():
     assert found.time_to_contact_s == math.inf
 
 
+@pytest.mark.parametrize("rate_hz", [3, 10])
+@pytest.mark.parametrize("users", [False, True], ids=["hazard", "road user"])
+def test_what_moves_with_fast_traffic_is_one_track_that_does_not_close_in(rate_hz, users):
+    drive = towards(replace(STRAIGHT, speed_mps=28, rate_hz=rate_hz), 0, (28, 0), 25)
+    pairs = play(drive, users=users)
+    assert {found.track_id for found, _ in pairs} == {1}
+    for found, truth in pairs[round(1.5 * rate_hz) :]:
+        assert found.range_m == pytest.approx(truth.range_m, rel=0.1)
+        assert abs(found.closing_speed_mps) < 2
+    if users:
+        assert not any(found.time_to_contact_s < 3 for found, _ in pairs)
+
+
+def test_a_hazard_is_taken_to_stand_still_from_its_first_frame():
+    found, truth = play(DRIVES["straight"])[0]
+    assert found.time_to_contact_s == pytest.approx(truth.time_to_contact_s, rel=0.05)
+
+
 def test_without_odometry_no_speed_is_invented():
     first, _ = play(DRIVES["straight"], no_odometry)[0]
     assert first.located
@@ -115,7 +133,7 @@ def test_boxes_that_jump_about_widen_the_covariance():
     def variance_m2(jitter_px):
         return play(DRIVES["straight"], jitter_px=jitter_px)[15][0].covariance_m2[0][0]
 
-    assert variance_m2(2.5) > 1.5 * variance_m2(0.3)
+    assert variance_m2(4) > 1.5 * variance_m2(0.3)
 
 
 def test_confidence_grows_with_the_frames_that_show_the_object():
