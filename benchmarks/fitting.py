@@ -37,7 +37,7 @@ from ovood_ros.geometry.boxes import inside, iou
 from ovood_ros.heads.weights import load_learned, read_learned
 from ovood_ros.segmenter.weights import read_segmenter
 
-PARTS = ("ornament", "cracks", "missed", "careless", "night", "fog")
+PARTS = ("ornament", "cracks", "missed", "careless")
 LABELS, OBJECTS_PER_FRAME = 10, 6
 
 
@@ -77,15 +77,13 @@ class Study:
             scenes.ornament, objects.animals[1] / np.float32([1, 1, 1, 255])
         )
 
-    def frames(self, streets, seed, things=None, weather=None, objects=0, things_are_hazards=False):
+    def frames(self, streets, seed, things=None, objects=0, things_are_hazards=False):
         for number, street in enumerate(streets):
             random = np.random.default_rng([seed, number])
             canvas = whole_canvas(street, random)
             boxes = things(canvas, random) if things else []
             canvas.users_xyxy = np.concatenate([canvas.users_xyxy, np.reshape(boxes, (-1, 4))])
             pasting.scatter(canvas, self.cut_outs, objects, random)
-            if weather:
-                weather(canvas, random)
             hazards = np.reshape(boxes if things_are_hazards else canvas.boxes, (-1, 4))
             hazards = hazards.clip(0, canvas.road.shape[::-1] * 2)
             crowd = [False] * len(hazards) + [True] * len(street.unsure_xyxy)
@@ -189,25 +187,6 @@ class Study:
         tests = self.frames(other, 3, self.ornament_scene, objects=OBJECTS_PER_FRAME)
         show(title, count(tests, self.pipeline, *self.using(*written.values())))
         self.obstacles(title, *written.values())
-
-    def adapted(self, name, weather):
-        """The cut-outs are pasted by day, and then the weather falls on them too."""
-        own, other = self.german
-        folder = self.stills(name, self.frames(own, 7, weather=weather))
-        if prompt := self.fit(name, "--adapt", folder):
-            both = self.pipeline, *self.using(prompt)
-            pasted = self.frames(other, 9, weather=weather, objects=OBJECTS_PER_FRAME)
-            show(f"{name}, with cut-outs", count(pasted, *both))
-            show(f"{name}, other frames", count(self.frames(other, 8, weather=weather), *both))
-            real = examples.labelled(self.data / "dataset_ObstacleTrack", {})
-            frames = ((example.rgb(), example.truth()) for example in real)
-            show(f"{name}, RoadObstacle21, which the shipped weights saw", count(frames, *both))
-
-    def night(self):
-        self.adapted("night", scenes.night)
-
-    def fog(self):
-        self.adapted("fog", scenes.fog)
 
 
 if __name__ == "__main__":

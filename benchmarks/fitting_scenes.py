@@ -1,9 +1,8 @@
 """Cameras with a trouble of their own, for `fitting.py`. The fit draws none of these things.
 
-Each scene takes a street, a canvas of it and a seeded generator, and changes the canvas.
+Each scene takes a canvas of a street and a seeded generator, draws on it, and returns its boxes.
 """
 
-import cv2
 import numpy as np
 
 from bag_tools.training import sprites
@@ -48,29 +47,3 @@ def _on_the_road(sprite, size_m, aspect, canvas, random):
                 canvas.draw(canvas.lit(sprite, box, random), box)
                 return [box]
     return []
-
-
-def _nearness(canvas):
-    """(rows, 1): 0 at the horizon and 1 at the bottom."""
-    height = len(canvas.road)
-    rows = np.arange(height, dtype=np.float32)[:, None]
-    return (rows - canvas.horizon_y) / (height - canvas.horizon_y)
-
-
-def night(canvas, random):
-    """Dipped headlights, a little sodium light, and the noise of a high gain."""
-    near, across = _nearness(canvas), np.linspace(-1, 1, canvas.road.shape[1], dtype=np.float32)
-    beam = np.exp(-((across / (0.3 + 0.6 * near.clip(0))) ** 2)) * (2 * near + 0.3).clip(0, 1)
-    pale = (canvas.rgb + cv2.cvtColor(canvas.rgb, cv2.COLOR_RGB2GRAY)[..., None]) / 2
-    noise = cv2.GaussianBlur(14 * random.standard_normal(pale.shape, np.float32), (0, 0), 0.8)
-    canvas.rgb = pale * (0.12 + 0.5 * beam)[..., None] * np.float32([1, 0.85, 0.6]) + noise
-
-
-def fog(canvas, random):
-    """Contrast falls with the distance on the ground, to a third at about 25 m."""
-    distance_m = 5 / (_nearness(canvas) + 0.04).clip(0.06)
-    banks = np.exp(0.15 * smooth_noise(canvas.road.shape, 200, random))
-    clear = (0.6 * np.exp(-distance_m / 40) * banks)[..., None]
-    noise = 2 * random.standard_normal(clear.shape, np.float32)
-    air = (1 - clear) * np.float32([178, 182, 186])
-    canvas.rgb = cv2.GaussianBlur(canvas.rgb, (0, 0), 1.2) * clear + air + noise

@@ -32,7 +32,7 @@ from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.road.finder import FrameRoad, RoadFinder
 from ovood_ros.runtime.collector import uncollected
 from ovood_ros.runtime.device import choose_runtime
-from ovood_ros.scorers.building import load_learned_prompts, prompts_in_force, segmenter_for
+from ovood_ros.scorers.building import load_learned_prompts, prompts_in_force
 from ovood_ros.scorers.calibrated import CalibratedScorer
 from ovood_ros.scorers.embedding_cache import EmbeddingCache
 from ovood_ros.scorers.protocol import Scorer
@@ -67,10 +67,10 @@ class Pipeline:
         probe_word = min(texts, default="box")  # Any word that the detector accepts will do.
         self.fallback = start_checked(self.detector, runtime, views, probe_word)
         """Why a slower device or path runs than was asked for; else empty."""
-        self._loaded_segmenter = None
+        self.segmenter = None
         if weights:
-            self._loaded_segmenter = segmenter = Segmenter(config, weights, self.detector.runtime)
-            self.fallback = "; ".join(filter(None, (self.fallback, segmenter.fallback)))
+            self.segmenter = Segmenter(config, weights, self.detector.runtime)
+            self.fallback = "; ".join(filter(None, (self.fallback, self.segmenter.fallback)))
         self._embeddings = EmbeddingCache(cast(EmbeddingDetector, self.detector))
         self._configure(config)
 
@@ -162,10 +162,7 @@ class Pipeline:
     def _segment(
         self, pairs: Sequence[Pair], features: Sequence[FrameFeatures]
     ) -> list[FrameFeatures]:
-        if not self.segmenter or all(
-            frame.segmentation and frame.adaptation == self.segmenter.adaptation
-            for frame in features
-        ):
+        if not self.segmenter or all(frame.segmentation for frame in features):
             return list(features)
         return self.segmenter.segment(features, [stages.supplied_road(*pair) for pair in pairs])
 
@@ -186,9 +183,7 @@ class Pipeline:
             scorer = CalibratedScorer(in_force, learned, self._embeddings)
         else:
             scorer = RawScorer(self.detector, config)
-        segmenter = segmenter_for(config, learned, self._loaded_segmenter)
         self._find_roads = RoadFinder(self.detector, config, [own.heads.road for own in learned])
-        self.segmenter: Segmenter | None = segmenter
         self._prompts = frozenset(parse_prompts(in_force.prompts))
         self._rescored = rescored_prompts(in_force, learned)
         self.config, self._scorer, self._learned = config, scorer, learned
@@ -214,6 +209,7 @@ class Pipeline:
         if differing := [k for k in own if k.startswith(MODEL_KEYS) and own[k] != other[k]]:
             raise ConfigError(f"{differing[0]} differs, so the features cannot be shared")
         pipeline = copy.copy(self)
+        pipeline.segmenter = self.segmenter if config.segmenter.enabled else None
         pipeline._masks = _masks(config)
         pipeline._configure(config, learned)
         return pipeline

@@ -67,8 +67,6 @@ class FrameFeatures:
     """For each view, as `Detector.encode_views` gives them."""
     segmentation: Segmentation | None = None
     """The segmenter's maps, where it runs."""
-    adaptation: str = ""
-    """The digest of the adapted decoder that made those maps, if one did."""
 
     @property
     def size_wh(self) -> tuple[int, int]:

@@ -19,16 +19,7 @@ if TYPE_CHECKING:
     from ovood_ros.heads.weights import LearnedPrompt
 
 Data = Annotated[
-    list[Path] | None,
-    typer.Argument(metavar="[DATA]...", help="Runs with verdicts, or labelled datasets."),
-]
-Adapt = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--adapt",
-        metavar="RECORDING",
-        help="In place of DATA: ordinary footage with no labels, as by night. May be repeated.",
-    ),
+    list[Path], typer.Argument(metavar="DATA...", help="Runs with verdicts, or labelled datasets.")
 ]
 Scratch = Annotated[
     bool,
@@ -72,9 +63,8 @@ class _ScratchOptions:
 
 
 def command(
+    data: Data,
     out: Out,
-    data: Data = None,
-    adapt: Adapt = None,
     negatives: Negatives = None,
     scratch: Scratch = False,
     threshold_on: ThresholdOn = None,
@@ -85,7 +75,7 @@ def command(
     config: ConfigFile = None,
     settings: Settings = None,
 ) -> None:
-    """Teach the default from verdicts, labels or plain footage, and check that it is no worse.
+    """Teach the default from verdicts or labels, and check that it is no worse.
 
     Without --preset and --config, a run's own config is used. --threshold-on, --false-alarms,
     --roads and --variations are for --scratch.
@@ -94,45 +84,30 @@ def command(
     from bag_tools.training.tuning.starting import config_of_runs
     from ovood_ros.errors import InputError
 
-    data, negatives = data or [], negatives or []
     if out.exists():
         raise InputError(f"{out} exists already")
-    if adapt and (data or negatives or scratch):
-        raise InputError("--adapt is a fit of its own: adapt first, then review a run and fit that")
-    if not (data or adapt):
-        raise InputError("give a run with verdicts, a labelled dataset, or --adapt RECORDING")
     if not (preset or config or scratch):
         config = config_of_runs(data)
     resolved = load(preset or "default", config, settings)
     options = _ScratchOptions(tuple(threshold_on or ()), false_alarms, roads, variations)
     out.parent.mkdir(parents=True, exist_ok=True)
     with atomic(out) as unfinished:
-        if scratch:
-            learned = _from_scratch(resolved, data, negatives, options)
-        else:
-            learned = _tuned(resolved, data, negatives, adapt or [], options)
+        learned = (_from_scratch if scratch else _tuned)(resolved, data, negatives or [], options)
         unfinished.write_bytes(learned.to_bytes())
     threshold = learned.report.get("threshold", 0.5)
     typer.echo(f"Use it with --set 'prompts=learned:{out}' at the threshold of {threshold:g}.")
 
 
 def _tuned(
-    config: "Config",
-    data: Sequence[Path],
-    negatives: Sequence[Path],
-    footage: Sequence[Path],
-    options: _ScratchOptions,
+    config: "Config", data: Sequence[Path], negatives: Sequence[Path], options: _ScratchOptions
 ) -> "LearnedPrompt":
-    from bag_tools.training.tuning.inputs import labelled_inputs, unlabelled_inputs
+    from bag_tools.training.tuning.inputs import labelled_inputs
     from bag_tools.training.tuning.starting import detector_of, starting_prompt
     from bag_tools.training.tuning.tuner import Tuner
-    from ovood_ros.errors import ConfigError
 
-    inputs = unlabelled_inputs(footage) if footage else labelled_inputs(data, negatives)
+    inputs = labelled_inputs(data, negatives)
     detector = detector_of(config)
     if not (start := starting_prompt(config, detector)):
-        if footage:
-            raise ConfigError("--adapt needs the detector that learned:default was fitted on")
         typer.echo("No learned prompt suits this detector, so the fit starts from nothing.")
         return _from_scratch(config, data, negatives, options, detector)
     if options != _ScratchOptions():
@@ -144,8 +119,7 @@ def _tuned(
         )
     typer.echo(f"The fit starts from learned:{start}.")
     with progress_steps() as progress:
-        tuner = Tuner(config, start, detector, progress)
-        tuned = tuner.adapt(inputs) if footage else tuner.correct(inputs)
+        tuned = Tuner(config, start, detector, progress).fit(inputs)
     _print_check(tuned.check)
     tuned.check.require_passed()
     return tuned.prompt

@@ -32,15 +32,6 @@ def weights_fingerprint(detector: EmbeddingDetector) -> torch.Tensor:
 
 
 @dataclass(frozen=True)
-class AdaptedDecoder:
-    """What `ovood fit --adapt` has made of the segmenter's decoder."""
-
-    state: Tensors
-    base_digest: str
-    """Of the decoder that it started from. It suits only that decoder's fusion."""
-
-
-@dataclass(frozen=True)
 class LearnedPrompt:
     heads: LearnedHeads
     detector: str
@@ -56,7 +47,6 @@ class LearnedPrompt:
     replaces_shipped: bool = False
     """It was fitted from the shipped prompt and has its heads, so it takes that one's place."""
     corrections: Sequence[Correction] = ()
-    decoder: AdaptedDecoder | None = None
 
     def to_bytes(self) -> bytes:
         tensors = {
@@ -66,8 +56,6 @@ class LearnedPrompt:
         for number, own in enumerate(self.corrections):
             tensors[f"corrections.{number}.support"] = torch.tensor(own.support).half()
             tensors[f"corrections.{number}.weights"] = torch.tensor(own.weights).float()
-        for name, tensor in self.decoder.state.items() if self.decoder else ():
-            tensors[f"decoder.{name}"] = tensor.half() if tensor.ndim > 1 else tensor
         metadata = {
             "detector": self.detector,
             "parameters": self.heads.p.model_dump(),
@@ -77,7 +65,6 @@ class LearnedPrompt:
             "report": self.report,
             "replaces_shipped": self.replaces_shipped,
             "corrections": [own.p.model_dump() for own in self.corrections],
-            "decoder_base": self.decoder.base_digest if self.decoder else "",
         }
         return FILE.to_bytes(tensors, metadata)
 
@@ -109,8 +96,6 @@ def _built(tensors: Tensors, metadata: Metadata) -> LearnedPrompt:
         arrays = (tensors.pop(f"corrections.{number}.{n}").numpy() for n in ("support", "weights"))
         corrections.append(Correction(*arrays, p=CorrectionParameters.model_validate(own)))
         corrections[-1].check(len(fingerprint))
-    adapted = [name for name in tensors if name.startswith("decoder.")]
-    state = {name.removeprefix("decoder."): tensors.pop(name) for name in adapted}
     with torch.random.fork_rng(devices=[]):  # Loading a file must not change the caller's seed.
         hidden_width = tensors["road.linear.weight"].shape[-1]
         heads = LearnedHeads(parameters, sizes, len(fingerprint), hidden_width)
@@ -125,7 +110,6 @@ def _built(tensors: Tensors, metadata: Metadata) -> LearnedPrompt:
         metadata["report"],
         bool(metadata["replaces_shipped"]),
         corrections,
-        AdaptedDecoder(state, metadata["decoder_base"]) if state else None,
     )
 
 

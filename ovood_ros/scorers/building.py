@@ -20,7 +20,6 @@ from ovood_ros.heads.weights import SHIPPED, LearnedPrompt, load_learned
 from ovood_ros.prompts.parsing import parse_prompt, parse_prompts
 from ovood_ros.scorers.embedding_cache import EmbeddingCache
 from ovood_ros.scorers.rescoring import rescored_prompts
-from ovood_ros.segmenter.segmenter import Segmenter
 
 Texts = NDArray[np.object_]
 
@@ -65,17 +64,6 @@ def prompts_in_force(
     config = config.model_copy(update={"prompts": kept})
     config.check_can_publish()
     return config, [file for prompt, file in pairs if not prompt.is_shipped]
-
-
-def segmenter_for(
-    config: Config, learned: Sequence[LearnedPrompt], loaded: Segmenter | None
-) -> Segmenter | None:
-    """The one that was `loaded`, with the decoder of a prompt from `ovood fit --adapt`."""
-    segmenter = loaded if config.segmenter.enabled else None
-    adapted = next((file.decoder for file in learned if file.decoder), None)
-    if adapted and not segmenter:
-        raise ConfigError("a prompt from 'ovood fit --adapt' needs segmenter.enabled")
-    return segmenter.adapted(adapted) if segmenter and adapted else segmenter
 
 
 def build_heads(

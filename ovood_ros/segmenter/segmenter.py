@@ -1,6 +1,5 @@
 """The segmenter as the pipeline uses it: maps, the check of visibility, and the fusion."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,17 +8,15 @@ from scipy.special import expit
 from ovood_ros.config import Config
 from ovood_ros.config.segmenter import SegmenterConfig
 from ovood_ros.detections import Findings, Floats, Pixels
-from ovood_ros.errors import ConfigError
 from ovood_ros.frames import Road, Segmentation
 from ovood_ros.geometry.masks import resized_like
-from ovood_ros.heads.weights import AdaptedDecoder
 from ovood_ros.road.estimate import far_end
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.segmenter.backbone import PATCH_PX
 from ovood_ros.segmenter.network import Network, ViewMaps, checked_network
 from ovood_ros.segmenter.views import ViewParameters, blend, strips
 from ovood_ros.segmenter.visibility import hidden_part, hidden_share
-from ovood_ros.segmenter.weights import SegmenterWeights, decoder_of, digest
+from ovood_ros.segmenter.weights import SegmenterWeights
 from ovood_ros.views import FAR_ROAD_XY, FrameFeatures, whole_view
 
 
@@ -61,25 +58,6 @@ class Segmenter:
         self.network, self.fallback = checked_network(
             config.segmenter_backbone, weights.decoder, runtime
         )
-        self.adaptation = ""
-        """As in `FrameFeatures`."""
-
-    def adapted(self, adapted: AdaptedDecoder) -> "Segmenter":
-        """A segmenter with this decoder, which shares the backbone."""
-        if adapted.base_digest != digest(self.weights.decoder):
-            raise ConfigError(
-                "the learned prompt was adapted from other segmenter.weights; "
-                "name those, or run 'ovood fit --adapt' again"
-            )
-        try:
-            decoder = decoder_of(adapted.state)
-        except RuntimeError:
-            raise ConfigError("the learned prompt's adapted decoder is damaged") from None
-        own = copy.copy(self)
-        own.weights, own.adaptation = replace(self.weights, decoder=decoder), digest(decoder)
-        own.network = copy.copy(self.network)
-        own.network.use_decoder(decoder)
-        return own
 
     def segment(
         self, features: Sequence[FrameFeatures], roads: Sequence[Road | None]
@@ -88,7 +66,7 @@ class Segmenter:
         images, p = [frame.views[0].view.rgb for frame in features], self.weights.p.views
         maps = view_maps(self.network, images, roads, self._config, p)
         return [
-            replace(frame, segmentation=segmentation_of(views, p), adaptation=self.adaptation)
+            replace(frame, segmentation=segmentation_of(views, p))
             for frame, views in zip(features, maps, strict=True)
         ]
 

@@ -1,6 +1,5 @@
 """The segmenter's file: its decoder, its fusion and their parameters. It is safetensors."""
 
-import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -53,19 +52,6 @@ class SegmenterWeights:
         return FILE.to_bytes(tensors, metadata)
 
 
-def digest(decoder: Decoder) -> str:
-    """Tells decoders apart, whether or not they have been stored and read again."""
-    weights = torch.cat([own.detach().cpu().half().flatten() for own in decoder.parameters()])
-    return hashlib.sha256(weights.numpy().tobytes()).hexdigest()
-
-
-def decoder_of(state: Tensors) -> Decoder:
-    with torch.random.fork_rng(devices=[]):  # Loading a file must not change the caller's seed.
-        decoder = Decoder()
-    decoder.load_state_dict(state)
-    return decoder.eval().requires_grad_(False)
-
-
 def segmenter_path(name: str) -> Path:
     return FILE.find(name, SHIPPED_PATH)
 
@@ -79,8 +65,11 @@ def _built(tensors: Tensors, metadata: Metadata) -> SegmenterWeights:
     for key, tensor in tensors.items():
         part, _, name = key.partition(".")
         parts[part][name] = tensor
+    with torch.random.fork_rng(devices=[]):  # Loading a file must not change the caller's seed.
+        decoder = Decoder()
+    decoder.load_state_dict(parts["decoder"])
     weights = SegmenterWeights(
-        decoder_of(parts["decoder"]),
+        decoder.eval().requires_grad_(False),
         FusionNetwork(**{name: tensor.numpy() for name, tensor in parts["fusion"].items()}),
         SegmenterParameters.model_validate(metadata["parameters"]),
         metadata["seen_frames"],

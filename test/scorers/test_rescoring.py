@@ -13,9 +13,8 @@ from ovood_ros.errors import ConfigError
 from ovood_ros.frames import Frame, Segmentation
 from ovood_ros.geometry.boxes import iou
 from ovood_ros.heads.correction import Correction, CorrectionParameters
-from ovood_ros.heads.weights import AdaptedDecoder, read_learned
+from ovood_ros.heads.weights import read_learned
 from ovood_ros.scorers.rescoring import describe
-from ovood_ros.segmenter.weights import digest, read_segmenter
 
 HOLE, DOG = np.float32([[140, 90, 160, 106]]), np.float32([[40, 70, 70, 100]])
 """Only the segmenter sees the hole."""
@@ -95,20 +94,6 @@ def test_the_corrections_apply_without_the_segmenter_too(pipeline, features, tmp
         run(pipeline, features, own, **{"segmenter.enabled": False}) for own in prompts
     )
     assert at(after, DOG).raw_scores > at(before, DOG).raw_scores
-
-
-def test_an_adapted_decoder_makes_its_own_map_and_leaves_the_default_alone(
-    pipeline, features, tmp_path
-):
-    decoder = read_segmenter("default").decoder
-    state = {**decoder.state_dict(), "middle_logit.bias": decoder.middle_logit.bias + 100}
-    adapted = written(tmp_path / "night", decoder=AdaptedDecoder(state, digest(decoder)))
-    assert run(pipeline, features, adapted).anomaly_map.min() > 0.9
-    assert pipeline(FRAME.rgb).anomaly_map.mean() < 0.5
-    with pytest.raises(ConfigError, match="needs segmenter"):
-        run(pipeline, features, adapted, **{"segmenter.enabled": False})
-    with pytest.raises(ConfigError, match="other segmenter"):
-        run(pipeline, features, written(tmp_path / "other", decoder=AdaptedDecoder(state, "0")))
 
 
 def test_prompts_that_would_undo_a_fit_are_refused(pipeline, features, mine, tmp_path):

@@ -52,7 +52,7 @@ class Batch(NamedTuple):
         return Batch(*(own[kept] for own in self))
 
 
-def object_weights(anomaly: Floats) -> Floats:
+def _object_weights(anomaly: Floats) -> Floats:
     """Small objects and their rims weigh more, and large ones less, so that each object counts."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats((anomaly > 0.3).view(np.uint8))
     weights = 2 * np.sqrt(USUAL_OBJECT_CELLS / stats[:, cv2.CC_STAT_AREA].clip(1)).clip(0.2, 4)
@@ -97,7 +97,7 @@ class Batches:
         planes = torch.from_numpy(np.stack(views, dtype=np.float32)).movedim(-1, 1)
         anomaly, unsure = avg_pool2d(planes[:, 3:5], FINE_PX).clamp(0, 1).split(1, dim=1)
         road, hidden = avg_pool2d(planes[:, 5:], COARSE_PX).clamp(0, 1).split(1, dim=1)
-        weights = np.stack([object_weights(own[0].numpy()) for own in anomaly])
+        weights = np.stack([_object_weights(own[0].numpy()) for own in anomaly])
         weight = torch.from_numpy(weights)[:, None] * (1 - unsure)
         pixels = self._backbone.normalise(planes[:, :3].to(device))
         [features] = self._backbone([pixels])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -23,9 +23,6 @@ Box = tuple[int, int, int, int]
 @dataclass
 class Canvas:
     """Each array is (height, width) in 0..1, except `rgb`."""
-
-    MIN_CONTRAST: ClassVar[float] = 7
-    """An object that changes the picture by fewer grey levels cannot be seen, so is unsure."""
 
     rgb: Floats
     """(height, width, 3) in 0..255."""

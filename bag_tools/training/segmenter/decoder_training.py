@@ -41,25 +41,6 @@ def loss_of(logits: Logits, batch: Batch) -> Tensor:
     return 10 * errors.mean() + 0.05 * hard.mean() + dice + hidden + road
 
 
-def training_precision(runtime: Runtime) -> torch.autocast:
-    """Unlike float16, bfloat16 needs no scaling of the loss."""
-    reduced = runtime.dtype != torch.float32
-    return torch.autocast(runtime.device.type, torch.bfloat16, enabled=reduced)
-
-
-def learn(
-    decoder: Decoder, optimiser: torch.optim.Optimizer, batch: Batch, runtime: Runtime
-) -> None:
-    """One step."""
-    with training_precision(runtime):
-        logits = decoder(batch.features, batch.pixels)
-    loss = loss_of(logits, batch)
-    optimiser.zero_grad()
-    loss.backward()
-    nn.utils.clip_grad_norm_(decoder.parameters(), 1)
-    optimiser.step()
-
-
 class Trainer:
     """One decoder with its optimiser."""
 
@@ -96,7 +77,15 @@ class Trainer:
         self.steps += 1
         rate = LEARNING_RATE * rate_share * min(self.steps / WARM_UP_STEPS, 1)
         self._optimiser.param_groups[0]["lr"] = rate
-        learn(self.decoder, self._optimiser, batch, self._runtime)
+        # Unlike float16, bfloat16 needs no scaling of the loss.
+        reduced = self._runtime.dtype != torch.float32
+        with torch.autocast(self._runtime.device.type, torch.bfloat16, enabled=reduced):
+            logits = self.decoder(batch.features, batch.pixels)
+        loss = loss_of(logits, batch)
+        self._optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.decoder.parameters(), 1)
+        self._optimiser.step()
         self.averaged.update_parameters(self.decoder)
 
     def save(self) -> None:
@@ -137,9 +126,9 @@ def train(
                 batch(ahead)
             save = (number + 1) % SAVE_EVERY == 0 or number + 1 == batches.stop
             ready = [own.result() for own in wanted]
-            steps = partial(_learn, batches=ready, rate_share=rate_share(number), save=save)
+            learn = partial(_learn, batches=ready, rate_share=rate_share(number), save=save)
             # After a break, one trainer may have been saved later than another.
-            list(learners.map(steps, [t for t in trainers if t.steps == number * STEPS_PER_BATCH]))
+            list(learners.map(learn, [t for t in trainers if t.steps == number * STEPS_PER_BATCH]))
 
 
 def _learn(trainer: Trainer, batches: Sequence[Batch], rate_share: float, save: bool) -> None:

@@ -12,6 +12,8 @@ from bag_tools.training.segmenter.objects import Objects, pick
 from ovood_ros.detections import Floats
 
 MIN_SIZE_PX = 4.5
+MIN_CONTRAST = 7
+"""An object that changes the picture by fewer grey levels cannot be seen, and does not count."""
 
 
 class Hazards(Protocol):
@@ -31,7 +33,7 @@ def stand(canvas: Canvas, sprite: Floats, box: Box, random: Generator) -> None:
     canvas.shade(sprite, box, random)
     canvas.draw(sprite, box, label=1)
     change = np.abs(canvas.rgb[area] - before).max(axis=2) * canvas.anomaly[area]
-    if change.sum() < canvas.MIN_CONTRAST * canvas.anomaly[area].sum():
+    if change.sum() < MIN_CONTRAST * canvas.anomaly[area].sum():
         canvas.unsure[area] = 1
     canvas.boxes.append(box)
 

@@ -16,7 +16,7 @@ from ovood_ros.detections import Floats, Pixels
 from ovood_ros.road.estimate import far_end
 
 
-def region(frame: Background, shape: Any, size_wh: Any, zoomed: bool, random: Generator) -> Box:
+def _region(frame: Background, shape: Any, size_wh: Any, zoomed: bool, random: Generator) -> Box:
     """Most of the frame, or a strip around the road's far end, a real hazard or a road user."""
     anchor: Any
     full = np.array(shape[1::-1])
@@ -73,7 +73,7 @@ def training_view(
     """The picture, and the canvas with its labels."""
     rgb = frame.rgb()
     canvas = Canvas.of(
-        frame, rgb, region(frame, rgb.shape, size_wh, zoomed, random), size_wh, random
+        frame, rgb, _region(frame, rgb.shape, size_wh, zoomed, random), size_wh, random
     )
     if frame.objects is None or random.random() < 0.4:
         pasting.harmless(canvas, objects, random)

@@ -19,14 +19,11 @@ from ovood_ros.detections import NO_TRACK, Pixels
 from ovood_ros.errors import InputError
 
 MAX_LABELLED, MAX_UNLABELLED, MAX_LEFT_OUT = 160, 48, 24
-MAX_FOOTAGE = 72
-"""Of the frames that `--adapt` reads."""
 FRAMES_PER_TRACK = 4
 """A verdict on a track holds for all of its frames, and this many of them are read."""
 STRETCHES = 6
 """Frames are left out in stretches, since neighbours look alike: one of every three."""
 STEP_NS = 500_000_000
-NO_BOXES = np.zeros((0, 4), np.float32)
 
 Place = tuple[str, int]
 """A frame's source and index."""
@@ -56,16 +53,6 @@ def labelled_inputs(data: Sequence[Path], negatives: Sequence[Path]) -> Inputs:
     left_out = [example for own in (*sets, unjudged) for example in own.left_out]
     skipped = max(0, len(judged) - MAX_LABELLED)
     return Inputs(fitted + unjudged.fitted, thinned(left_out, MAX_LEFT_OUT), skipped)
-
-
-def unlabelled_inputs(recordings: Sequence[Path]) -> Inputs:
-    frames = thinned([e for path in recordings for e in hazard_free(path, {})], MAX_FOOTAGE)
-    inputs = _split([replace(example, false_alarms_xyxy=NO_BOXES) for example in frames])
-    if not inputs.left_out:
-        raise InputError(
-            f"{len(frames)} frames are too few to adapt to; give a few minutes of driving"
-        )
-    return inputs
 
 
 def _split(examples: Sequence[Example]) -> Inputs:

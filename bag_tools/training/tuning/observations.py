@@ -1,7 +1,8 @@
 """What the prompt that a fit starts from makes of a frame."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import cv2
@@ -13,7 +14,6 @@ from bag_tools.fingerprint import fingerprint
 from bag_tools.training.examples import Example, thinned
 from bag_tools.training.feature_cache import Progress, frame_of
 from bag_tools.training.segmenter.backgrounds import ROAD_SIZE_WH, Background
-from bag_tools.training.tuning.inputs import NO_BOXES
 from bag_tools.training.tuning.obstacles import with_obstacles
 from ovood_ros.detections import Detections, Floats
 from ovood_ros.errors import InputError, ModelError
@@ -26,7 +26,7 @@ from ovood_ros.views import FrameFeatures
 
 OBSTACLES_PER_FRAME = 10
 LIKELY_HAZARD = 0.7
-"""A box with this share of the threshold may be a real hazard, so it is no background."""
+"""A box with this share of the threshold may be a real hazard, so nothing is pasted on it."""
 MIN_ROAD_SHARE = 0.02
 _GROUND_AHEAD = np.array([[0.3, 0.55], [0.7, 0.55], [1, 1], [0, 1]])
 """Where obstacles are pasted if the camera has no road."""
@@ -58,7 +58,7 @@ def observe(example: Example, start: Pipeline, fitted: Pipeline | None = None) -
     result, truth = result_of(start), example.truth()
     found = result.ranked
     likely = found.boxes_xyxy[found.scores >= LIKELY_HAZARD * start.config.threshold]
-    unsure = np.concatenate([likely, truth.boxes_xyxy])
+    taken = np.concatenate([likely, truth.boxes_xyxy, result.road_users.boxes_xyxy])
     background = Background(
         example.origin,
         example.name,
@@ -66,8 +66,8 @@ def observe(example: Example, start: Pipeline, fitted: Pipeline | None = None) -
         fingerprint(frame.rgb),
         example.rgb,
         _road(features, result, start),
-        unsure_xyxy=unsure,
-        users_xyxy=np.concatenate([unsure, result.road_users.boxes_xyxy]),
+        unsure_xyxy=taken[:0],
+        users_xyxy=taken,
     )
     descriptors = describe(features, found.boxes_xyxy)
     after = result_of(fitted).ranked if fitted else None
@@ -87,29 +87,17 @@ def _shows_road(road: Floats) -> bool:
     return bool((road > 0.65).mean() >= MIN_ROAD_SHARE)
 
 
-def with_road(frames: Sequence[Observation]) -> list[Observation]:
-    if usable := [frame for frame in frames if _shows_road(frame.background.road)]:
-        return usable
-    raise InputError(
-        "the frames show no road to paste obstacles on; give it with road.polygon, "
-        "or set road.source=none"
-    )
-
-
 def pasted(
     frames: Sequence[Observation], count: int, random: Generator, progress: Progress, title: str
 ) -> Iterator[Example]:
     """`count` of the frames with obstacles on them. If there are fewer, they serve again."""
-    usable = thinned(with_road(frames), count)
+    if not (usable := [frame for frame in frames if _shows_road(frame.background.road)]):
+        raise InputError(
+            "the frames show no road to paste obstacles on; give it with road.polygon, "
+            "or set road.source=none"
+        )
+    usable = thinned(usable, count)
     for number in progress(range(count), title):
         frame = usable[number % len(usable)]
-        yield _pasted(frame, random)
-
-
-def _pasted(frame: Observation, random: Generator) -> Example:
-    own, size_wh = frame.example, frame.size_wh
-    rgb, canvas = with_obstacles(
-        frame.background, (0, 0, *size_wh), size_wh, OBSTACLES_PER_FRAME, random
-    )
-    truth = Truth.of(np.reshape(canvas.boxes, (-1, 4)).clip(0, size_wh * 2))
-    return Example(own.origin, own.name, own.place, 0, lambda: rgb, lambda: truth, None, NO_BOXES)
+        rgb, boxes = with_obstacles(frame.background, OBSTACLES_PER_FRAME, random)
+        yield replace(frame.example, rgb=rgb.copy, truth=partial(Truth.of, boxes))

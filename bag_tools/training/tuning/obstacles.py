@@ -31,7 +31,6 @@ class Obstacles:
 class MatchedCanvas(Canvas):
     """Darkness and fog take as much contrast from an obstacle as from the picture around it."""
 
-    MIN_CONTRAST = 3
     smooth: Any
     """The grey levels before anything was pasted, without their noise."""
     contrast = 1.0
@@ -55,11 +54,11 @@ class MatchedCanvas(Canvas):
         super().shade(sprite * np.array([1, 1, 1, min(depth, 1)], np.float32), box, random)
 
 
-def with_obstacles(
-    frame: Background, region: Box, size_wh: tuple[int, int], count: int, random: Generator
-) -> tuple[Pixels, Canvas]:
-    """A region of the frame with up to `count` obstacles, and the canvas with their labels."""
-    canvas = cast(MatchedCanvas, MatchedCanvas.of(frame, frame.rgb(), region, size_wh, random))
+def with_obstacles(frame: Background, count: int, random: Generator) -> tuple[Pixels, Floats]:
+    """The frame with about `count` obstacles, and their boxes."""
+    rgb = frame.rgb()
+    size_wh = rgb.shape[1], rgb.shape[0]
+    canvas = cast(MatchedCanvas, MatchedCanvas.of(frame, rgb, (0, 0, *size_wh), size_wh, random))
     canvas.smooth = cv2.blur(cv2.cvtColor(canvas.rgb, cv2.COLOR_RGB2GRAY), (7, 7))
     canvas.blur_px = random.uniform(0.3, 1)
     # Without the sensor's noise, an obstacle would give itself away by being smooth.
@@ -68,5 +67,6 @@ def with_obstacles(
     pasting.scatter(canvas, Obstacles(), count, random)
     if random.random() < HUGE_SHARE:
         pasting.huge(canvas, Obstacles(), random)
-    rgb = canvas.rgb + canvas.anomaly[..., None] * detail.clip(-limit, limit)
-    return rgb.clip(0, 255).round().astype(np.uint8), canvas
+    grainy = canvas.rgb + canvas.anomaly[..., None] * detail.clip(-limit, limit)
+    boxes = np.reshape(canvas.boxes, (-1, 4)).clip(0, size_wh * 2).astype(np.float32)
+    return grainy.clip(0, 255).round().astype(np.uint8), boxes

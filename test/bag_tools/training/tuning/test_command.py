@@ -128,20 +128,6 @@ def test_a_recording_with_a_coco_file_is_accepted():
     assert publishes("mine", ORNAMENT) == [False]
 
 
-@pytest.mark.parametrize(
-    ("words", "cause"),
-    [
-        ([], "give a run"),
-        (["own", "--adapt", "own"], "a fit of its own"),
-        (["--adapt", "own"], "too few to adapt to"),
-    ],
-)
-def test_a_fit_that_cannot_work_is_refused(capsys, words, cause):
-    stills("own", [[ORNAMENT]])
-    assert main(["fit", *words, "--out", "mine"]) == 2
-    assert cause in capsys.readouterr().err and not Path("mine").exists()
-
-
 def test_a_run_with_no_verdicts_or_whose_recording_is_gone_is_refused(capsys):
     run = detect(stills("own", [[ORNAMENT]]), "first")
     assert main(["fit", "first", "--out", "mine"]) == 2
