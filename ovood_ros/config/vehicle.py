@@ -78,6 +78,9 @@ class TrackingConfig(Section):
     for at most `tracking.memory_s`."""
     memory_s: float = Field(1.5, gt=0, le=60)
     """How long an object that is out of sight keeps its id."""
+    blind_zone_s: float = Field(30.0, ge=0, le=3600)
+    """How long a standing object is kept that has come too near for the camera to see. It needs
+    odometry."""
 
 
 class HealthConfig(Section):

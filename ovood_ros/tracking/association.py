@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ovood_ros.detections import Floats
 from ovood_ros.tracking.boxes import Boxes
-from ovood_ros.tracking.kalman import BOX, LOG_SIZE, Estimates
+from ovood_ros.tracking.kalman import BOX, FOOT, LOG_SIZE, Estimates
 from ovood_ros.tracking.sightings import Sightings
 from ovood_ros.tracking.track import Track
 
@@ -50,10 +50,14 @@ def assign(
     box_variances = loose + np.array([t.jitter for t in tracks])[:, None, None] * seen.variances
     variances = box_variances + predicted.covariances.diagonal(0, 1, 2)[:, None, BOX]
     squares = (seen.values - predicted.means[:, None, BOX]) ** 2
+    # A box with a hidden foot says nothing of foot and height to a track that is expected as low.
+    as_low = predicted.means[:, None, FOOT] >= seen.values[:, FOOT]
+    squares[as_low & seen.foot_hidden, FOOT::2] = 0
 
     distances = (squares / variances).sum(axis=2)
     strict = (squares / np.minimum(variances, 2 * box_variances)).sum(axis=2)
-    within = np.where(boxes.faint, holds & (strict < FAINT_GATE), distances < GATE)
+    close = holds & (strict < FAINT_GATE) & (as_low | ~seen.foot_hidden)
+    within = np.where(boxes.faint, close, distances < GATE)
     allowed = within & (road_user == boxes.road_user)
 
     # Without the logarithm, an uncertain track would be nearer to every box than a certain one.

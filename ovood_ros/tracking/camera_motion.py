@@ -14,20 +14,21 @@ from ovood_ros.frames import Frame
 from ovood_ros.geometry.camera import Calibration
 from ovood_ros.geometry.ground import Ground
 from ovood_ros.geometry.vehicle import Mount, Odometry
+from ovood_ros.tracking.clock import USUAL_INTERVAL_S, FrameClock
 from ovood_ros.tracking.picture_shift import PictureShift
 from ovood_ros.tracking.pitch import PitchFilter
 
-USUAL_INTERVAL_S = 0.1
-"""The time that is assumed between frames whose stamps do not advance."""
 MEASURED_SIGMA_RAD = math.radians(0.03)
 """Of a turn between two frames, by the picture or by odometry."""
 PARALLAX_SIGMAS = 0.3, 0.02
 """The picture's yaw and pitch are also off by these shares, since the scenery is not all far."""
 TURN_SIGMA_RPS = 0.1
 """How fast the camera may turn where nothing measures it."""
-LEAST_CHANGE_RAD = 1e-6
-MAX_QUIET_S = 1.0
-"""A source whose pitch has changed by less than that for so long no longer counts."""
+LEAST_PITCHING_RPS = math.radians(0.4)
+SOURCE_SHARE = 0.5
+SOURCE_S = 1.0
+"""Most vehicles' odometry and tf are planar, or nearly. They give the pitch only while, over about
+that long, they show this share of the pitching in the picture, and of the least that counts."""
 LEVEL = Mount(height_m=0.0)
 """Stands in for an unknown mount, so that the picture's shift can be taken for a turn."""
 
@@ -75,29 +76,35 @@ def ground_at_rest(frame: Frame, config: MountConfig) -> Ground | None:
 class CameraMotion:
     pitch: PitchFilter
     picture: PictureShift = field(default_factory=PictureShift)
-    pitch_source: str = "picture"
-    source_quiet_s: float = 0.0
-    """Most vehicles' odometry and tf are planar, so they count only while their pitch changes."""
-    stamp_ns: int | None = None
+    clock: FrameClock = field(default_factory=FrameClock)
+    pitching: dict[str, float] = field(default_factory=dict)
+    """The mean square of the recent changes of pitch, by their source."""
     mount: Mount | None = None
     odometry: Odometry | None = None
-    """These three are the last frame's."""
+    """These two are the last frame's."""
 
     @classmethod
     def of(cls, config: MountConfig) -> CameraMotion:
         return cls(PitchFilter(math.radians(config.pitch_sigma_deg)))
 
+    @property
+    def pitch_source(self) -> str:
+        """tf comes first, since it gives the pitch against the road and not against the world."""
+        least = SOURCE_SHARE**2 * self.pitching.get("picture", 0)
+        return next((s for s in ("tf", "odometry") if self.pitching.get(s, 0) > least), "picture")
+
     def update(
         self, frame: Frame, config: MountConfig, far_road_y: float
     ) -> tuple[Ground | None, Step]:
-        elapsed_s = 0 if self.stamp_ns is None else (frame.stamp_ns - self.stamp_ns) / 1e9
-        step_s = elapsed_s if elapsed_s > 0 else USUAL_INTERVAL_S
-        ground = ground_at_rest(frame, config)
+        step_s, ground = self.clock.step_s(frame.stamp_ns), ground_at_rest(frame, config)
         mount, odometry = (ground.mount, frame.odometry) if ground else (None, None)
         yaw, pitch = self._measure_turns(frame, mount, odometry, step_s, far_road_y)
         unknown = Turn(0.0, TURN_SIGMA_RPS * min(step_s, 0.5))
         if pitch and self.pitch_source != "tf":
-            self.pitch.update(*pitch, step_s)
+            slowed_mps = 0.0
+            if odometry and self.odometry:
+                slowed_mps = self.odometry.velocity_mps[0] - odometry.velocity_mps[0]
+            self.pitch.update(*pitch, step_s, slowed_mps)
         else:
             self.pitch.reset()
         yaw, pitch = yaw or unknown, pitch or unknown
@@ -114,8 +121,10 @@ class CameraMotion:
                 change = velocity - rotation @ _velocity_mps(before, self.odometry)
         if ground:
             sigma_rad = MEASURED_SIGMA_RAD if self.pitch_source == "tf" else self.pitch.sigma_rad
-            ground = Ground(now, sigma_rad, ground.slope_sigma_rad)
-        self.stamp_ns, self.mount, self.odometry = frame.stamp_ns, mount, odometry
+            ground = Ground(
+                now, sigma_rad, math.hypot(ground.slope_sigma_rad, self.pitch.grade_rad)
+            )
+        self.mount, self.odometry = mount, odometry
         return ground, Step(step_s, rotation, (yaw.sigma_rad, pitch.sigma_rad), velocity, change)
 
     def _measure_turns(
@@ -127,33 +136,25 @@ class CameraMotion:
         far_road_y: float,
     ) -> tuple[Turn | None, Turn | None]:
         """The yaw to the left and the pitch down since the last frame, beyond the mount's own."""
-        yaw = pitch = None
-        changes = {}
+        yaw, seen = self._turns_in_picture(frame, mount, far_road_y)
+        least_rad = LEAST_PITCHING_RPS * min(step_s, 0.2)
+        changes = {"picture": max(abs(seen.angle_rad) if seen else 0, least_rad)}
         if mount and self.mount:
             changes["tf"] = mount.pitch_rad - self.mount.pitch_rad
         if mount and odometry and self.odometry:
             yaw = Turn((self.odometry.yaw_rate_rps + odometry.yaw_rate_rps) / 2 * step_s)
             nose_down = odometry.pitch_rad - self.odometry.pitch_rad
             changes["odometry"] = nose_down * math.cos(mount.yaw_rad)
-        self._choose_source(changes, step_s)
-        if self.pitch_source in changes:
-            pitch = Turn(changes["odometry"] if self.pitch_source == "odometry" else 0.0)
-        if yaw and pitch:
-            self.picture.patch = None
-            return yaw, pitch
-        seen_yaw, seen_pitch = self._turns_in_picture(frame, mount, far_road_y)
-        return yaw or seen_yaw, pitch or seen_pitch
-
-    def _choose_source(self, changes_rad: dict[str, float], step_s: float) -> None:
-        """tf comes first, since it gives the pitch against the road and not against the world."""
-        self.source_quiet_s += step_s
-        if self.source_quiet_s > MAX_QUIET_S:
-            self.pitch_source = "picture"
-        for source in "tf", "odometry":
-            if abs(changes_rad.get(source, 0)) > LEAST_CHANGE_RAD:
-                self.pitch_source, self.source_quiet_s = source, 0.0
-            if self.pitch_source == source:
-                return
+        kept = math.exp(-step_s / SOURCE_S)
+        self.pitching = {
+            source: kept * self.pitching.get(source, 0) + (1 - kept) * change**2
+            for source, change in changes.items()
+        }
+        if self.pitch_source == "tf":
+            return yaw, Turn(0.0)
+        if self.pitch_source == "odometry":
+            return yaw, Turn(changes["odometry"])
+        return yaw, seen and Turn(seen.angle_rad - changes.get("tf", 0), seen.sigma_rad)
 
     def _turns_in_picture(
         self, frame: Frame, mount: Mount | None, far_road_y: float

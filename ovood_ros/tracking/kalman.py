@@ -23,7 +23,7 @@ from ovood_ros.tracking.sightings import Sightings
 BOX = slice(0, 4)
 """As in `Sightings.values`."""
 DIRECTION, LOG_SIZE = slice(0, 2), slice(2, 4)
-INVERSE_DEPTH = 4
+FOOT, LOG_WIDTH, LOG_HEIGHT, INVERSE_DEPTH = 1, 2, 3, 4
 VELOCITY = slice(5, 8)
 """Relative to the camera, in its optical frame."""
 TILT = 8
@@ -53,6 +53,10 @@ ON_ROAD_SIGMAS = np.array([2e-4, 0.1])
 """How exactly an object stands on the road, in radians, and stays on it, in m/s."""
 OUTLIER = 1.5
 """A box whose surprise is over this counts for less."""
+CUT_SHORT_GATE = 4.0
+CUT_SHORT_SHARE = 0.2
+"""A box is too short if its height is off by this squared distance, and by this share of it."""
+UNMEASURED = 1e6
 MIN_INVERSE_DEPTH = 1e-4
 MIN_DEPTH_SHARE = 0.2
 """An object whose depth would shrink to less than this in one step has passed the camera."""
@@ -161,7 +165,7 @@ def update(tracks: Estimates, seen: Sightings, ground: Ground | None) -> tuple[E
     rows = np.zeros((6, STATES))
     rows[BOX, BOX] = np.eye(4)
     measured, variances = np.zeros((2, len(seen.values), 6))
-    measured[:, BOX], variances[:, BOX], variances[:, 4:] = seen.values, seen.variances, 1e12
+    measured[:, BOX], variances[:, BOX], variances[:, 4:] = seen.values, seen.variances, UNMEASURED
     if ground:
         # down · (x/z, y/z, 1) + tilt = height / z, and down · velocity = 0.
         rows[4, DIRECTION], rows[4, TILT], measured[:, 4] = ground.down[:2], 1, -ground.down[2]
@@ -171,6 +175,13 @@ def update(tracks: Estimates, seen: Sightings, ground: Ground | None) -> tuple[E
     shared = rows @ tracks.covariances
     total = shared @ rows.T
     expected = total.diagonal(0, 1, 2)[:, BOX] + seen.variances
+    # Where something hides an object's lower part, its top is measured, and its height is not.
+    top_errors = errors[:, FOOT] - np.expm1(errors[:, LOG_HEIGHT]) * np.exp(
+        tracks.means[:, LOG_HEIGHT]
+    )
+    if (short := _is_cut_short(errors, expected, top_errors, seen)).any():
+        errors[short, FOOT], errors[short, LOG_HEIGHT] = top_errors[short], 0
+        variances[short, LOG_HEIGHT] = UNMEASURED
     surprises = (errors[:, BOX] ** 2 / expected).sum(axis=1) / 4
     variances[:, BOX] *= np.maximum(surprises[:, None] / OUTLIER, 1)
     total[:, _DIAGONAL[:6], _DIAGONAL[:6]] += variances
@@ -179,6 +190,16 @@ def update(tracks: Estimates, seen: Sightings, ground: Ground | None) -> tuple[E
     means[:, INVERSE_DEPTH] = np.maximum(means[:, INVERSE_DEPTH], MIN_INVERSE_DEPTH)
     covariances = tracks.covariances - gains @ shared
     return Estimates(means, (covariances + covariances.swapaxes(1, 2)) / 2), surprises
+
+
+def _is_cut_short(
+    errors: Floats, expected: Floats, top_errors: Floats, seen: Sightings
+) -> NDArray[np.bool_]:
+    """The bonnet is known to hide a foot. Anything else shows as a box that shrinks from below."""
+    lost = -errors[:, LOG_HEIGHT]
+    shrunk = (lost > CUT_SHORT_SHARE) & (lost**2 > CUT_SHORT_GATE * expected[:, LOG_HEIGHT])
+    shrunk &= (np.abs(top_errors) < -errors[:, FOOT]) & (np.abs(errors[:, LOG_WIDTH]) < lost / 2)
+    return np.asarray(shrunk | (seen.foot_hidden & (lost > 0)))
 
 
 def assume_standing(tracks: Estimates, speed_sigmas_mps: Floats, step: Step) -> Estimates:

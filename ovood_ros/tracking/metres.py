@@ -9,7 +9,7 @@ import numpy as np
 
 from ovood_ros.config.vehicle import VehicleConfig
 from ovood_ros.detections import Detections, Fate, Floats, Objects
-from ovood_ros.geometry.ground import Ground
+from ovood_ros.geometry.ground import MAX_RANGE_M, Ground
 from ovood_ros.geometry.vehicle import Odometry
 from ovood_ros.objects import NAN, VehicleObject
 from ovood_ros.tracking.camera_motion import Step
@@ -18,8 +18,6 @@ from ovood_ros.tracking.track import NO_ROW, Track
 
 HEIGHT_SIGMA = 0.02
 """Of the camera's height, as a share of it."""
-MIN_COASTING_HITS = 3
-"""A track that was seen in fewer frames is too uncertain to be reported where it is not seen."""
 MAX_SPEED_SIGMA_MPS = 3.0
 MAX_SPEED_SIGMA = 0.5
 """A speed is unknown while its standard deviation is over both, the second as a share of it."""
@@ -34,7 +32,8 @@ def optical_positions(
 ) -> tuple[Floats, Floats]:
     """(N, 3) in the camera's optical frame and their covariances; NaN for what is on no road."""
     inverse = estimates.means[:, INVERSE_DEPTH]
-    depths = np.where([track.on_road for track in tracks], 1 / inverse, np.nan)
+    placed = (inverse > 1 / MAX_RANGE_M) & [track.on_road for track in tracks]
+    depths = np.where(placed, 1 / inverse, np.nan)
     jacobians = np.eye(3) * depths[:, None, None]
     positions = jacobians[:, :, 2].copy()
     positions[:, :2] = estimates.means[:, DIRECTION] * depths[:, None]
@@ -85,15 +84,15 @@ def locate(
         objects = with_positions(objects, tracks, positions, covariances)
         places = _places(estimates, positions, covariances, ground, odometry, vehicle)
         motions = _motions(estimates, positions, ground, step, vehicle) if step else fields
-        for track, own, place, motion in zip(tracks, fields, places, motions, strict=True):
-            if track.on_road:
+        for own, place, motion in zip(fields, places, motions, strict=True):
+            if math.isfinite(place["width_m"]):
                 own |= place | motion
     return objects, tuple(
         VehicleObject(
             t.id, t.road_user, t.label, t.name, t.confidence, t.row, t.age_s, t.unseen_s, **own
         )
         for t, own in zip(tracks, fields, strict=True)
-        if not step or (t.confirmed and (t.row != NO_ROW or t.hits >= MIN_COASTING_HITS))
+        if not step or t.coasts or (t.confirmed and t.row != NO_ROW)
     )
 
 
@@ -128,7 +127,7 @@ def _places(
             "covariance_m2": (tuple(first), tuple(second)),
             "width_m": width,
             "height_m": height,
-            "in_path": in_path(x, y, width, odometry, vehicle.width_m),
+            "in_path": in_path(x, y, width, odometry, vehicle),
         }
         for (x, y), (first, second), (width, height) in zip(
             *(column.tolist() for column in columns), strict=True
@@ -173,9 +172,9 @@ def _approach(gap_m: float, closing_mps: float, sigma_mps: float) -> dict[str, f
 
 
 def in_path(
-    x_m: float, y_m: float, width_m: float, odometry: Odometry | None, own_m: float
+    x_m: float, y_m: float, width_m: float, odometry: Odometry | None, vehicle: VehicleConfig
 ) -> bool:
-    """The corridor is `own_m` wide, and follows the circle on which the vehicle now drives."""
+    """The corridor has the vehicle's width, and follows the circle on which it now drives."""
     speed_mps = odometry.velocity_mps[0] if odometry else 0.0
     moving = abs(speed_mps) > MIN_TURNING_MPS
     curvature = odometry.yaw_rate_rps / speed_mps if odometry and moving else 0.0
@@ -184,4 +183,7 @@ def in_path(
         1 + math.hypot(curvature * x_m, 1 - curvature * y_m)
     )
     ahead = x_m * (speed_mps if moving else 1) > 0
-    return ahead and abs(aside_m) <= (own_m + width_m) / 2
+    # In a bend, the outer front corner swings out further.
+    swing_m = vehicle.front_m**2 * abs(curvature) / (2 + abs(curvature) * vehicle.width_m)
+    outside = aside_m * curvature < 0
+    return ahead and abs(aside_m) <= (vehicle.width_m + width_m) / 2 + swing_m * outside

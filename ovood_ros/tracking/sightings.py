@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ SIGMA_SHARES = np.array([0.01, 0.025, 0.03, 0.04])
 shares of its size. They are those of the default preset on generated drives."""
 HIDDEN_FOOT_SIGMA_RAD = 0.1
 """Of a foot that the frame's edge or the bonnet hides."""
+ASLANT_SIGMA = 0.4
 CUT_FACTOR = 5.0
 """On the sideways errors of a box that the frame's side cuts."""
 MARGIN = 0.005
@@ -35,6 +37,8 @@ class Sightings(NamedTuple):
     """(N, 4)"""
     inverse_depths: Floats
     """(N,) 1/z of that point on the road; NaN where it is on none."""
+    foot_hidden: NDArray[np.bool_]
+    """(N,) the object may reach lower than its box."""
 
     def take(self, rows: NDArray[np.intp]) -> Sightings:
         return Sightings(*(column.take(rows, 0) for column in self))
@@ -71,12 +75,17 @@ class Viewpoint:
         sizes_px = np.maximum(boxes_xyxy[:, 2:] - boxes_xyxy[:, :2], 1)
         sigmas = SIGMAS_PX / sizes_px[:, [0, 1, 0, 1]] + SIGMA_SHARES
         sigmas[:, :2] *= sizes
+        if self.ground:  # Seen aslant or from above, a box's lower edge is not quite the foot.
+            mount = self.ground.mount
+            sigmas[:, :2] += ASLANT_SIGMA * abs(math.sin(mount.roll_rad)) * sizes[:, ::-1]
+            sigmas[:, :2] += ASLANT_SIGMA * math.sin(mount.pitch_rad) ** 2 * sizes
         left, _, right, _ = boxes_xyxy.T / self.size_wh[0]
         sigmas[(left <= MARGIN) | (right >= 1 - MARGIN), ::2] *= CUT_FACTOR
         below_feet = points[::4] + np.array([0, MARGIN * self.size_wh[1]])
-        sigmas[self.hides(below_feet), 1::2] = HIDDEN_FOOT_SIGMA_RAD, 1
+        hidden = self.hides(below_feet)
+        sigmas[hidden, 1::2] = HIDDEN_FOOT_SIGMA_RAD, 1
         values = np.concatenate([rays[:, 0, :2], np.log(sizes)], axis=1)
-        return Sightings(values, sigmas**2, inverse_depths)
+        return Sightings(values, sigmas**2, inverse_depths, hidden)
 
     def hides(self, points_xy: Floats) -> NDArray[np.bool_]:
         """Whether each point lies below the frame, or on the vehicle's own body."""
@@ -86,6 +95,13 @@ class Viewpoint:
             columns, rows = (shares.clip(0, 0.999) * self.ignored.shape[::-1]).astype(int).T
             hidden |= self.ignored[rows, columns] > 0.5
         return hidden
+
+    def is_below_view(self, values: Floats) -> bool:
+        """Whether an object with these four `Sightings.values` is mostly too near to be seen."""
+        middle = np.array([[values[0], values[1] - math.exp(values[3]) / 2, 1]])
+        # Far outside the frame, a distortion's polynomial may fold a point back into it.
+        pinhole = replace(self.lens, distortion=()) if middle[0, 1] > 1 else self.lens
+        return bool(self.hides(pinhole.pixels(middle, self.size_wh))[0])
 
     def box_of(self, values: Floats) -> Floats:
         """The box that would give these four `Sightings.values`."""

@@ -21,6 +21,7 @@ MAX_EXTRA = 0.5
 UNCONFIRMED_MEMORY_S = 0.3
 """How long an unconfirmed track survives unseen, beyond one frame. With more, false alarms that are
 far apart in time would add up."""
+MIN_COASTING_HITS = 3
 JITTER_GAIN = 0.2
 MAX_JITTER = 50.0
 """The share of one box in a track's jitter, and the limit of that factor."""
@@ -42,6 +43,8 @@ class Track:
     hits: int = 0
     age_s: float = 0.0
     unseen_s: float = 0.0
+    missed_s: float = 0.0
+    """The part of that time in which the camera could have seen it."""
     faint_s: float = 0.0
     """Since its last box that was not faint."""
     evidence: float = 0.0
@@ -63,26 +66,34 @@ class Track:
     @property
     def confidence(self) -> float:
         """It rises with the scores and with each frame that shows the object, and fades without."""
-        doubt = 1 - self.mean_score * math.exp(-self.unseen_s)
+        doubt = 1 - self.mean_score * math.exp(-self.missed_s)
         return 1 - math.pow(doubt, 1 + 2 * self.evidence)
 
     @property
     def speed_sigma_mps(self) -> float:
         return ROAD_USER_SPEED_SIGMA_MPS if self.road_user else HAZARD_SPEED_SIGMA_MPS
 
+    @property
+    def coasts(self) -> bool:
+        """Whether it is known well enough to be reported where it is not seen."""
+        return self.confirmed and self.hits >= MIN_COASTING_HITS
+
     def holds(self, memory_s: float) -> bool:
         """Whether a faint box may continue it."""
         return self.confirmed and self.faint_s <= memory_s
 
-    def age(self, step_s: float, memory_s: float) -> bool:
+    def age(self, step_s: float, below_view: bool, config: TrackingConfig) -> bool:
         """Lets time pass, and returns whether the track survives."""
         self.row = NO_ROW
         self.age_s += step_s
         self.unseen_s += step_s
+        self.missed_s += 0 if below_view else step_s
         self.faint_s += step_s
         self.evidence *= math.exp(-step_s / EVIDENCE_S)
-        limit_s = memory_s if self.confirmed else min(memory_s, step_s + UNCONFIRMED_MEMORY_S)
-        return self.unseen_s <= limit_s
+        limit_s = min(
+            config.memory_s, math.inf if self.confirmed else step_s + UNCONFIRMED_MEMORY_S
+        )
+        return self.missed_s <= limit_s and self.unseen_s <= max(config.blind_zone_s, limit_s)
 
     def learn_jitter(self, surprise: float) -> None:
         """`surprise` is the squared error of a box's prediction, against the expected one."""
@@ -95,7 +106,8 @@ class Track:
         """Counts a box, and returns whether the evidence now confirms the track."""
         kept = math.exp(-self.unseen_s / EVIDENCE_S) if self.hits else 0
         self.mean_score = score + kept * (self.mean_score - score)
-        self.hits, self.unseen_s, self.faint_s = self.hits + 1, 0.0, self.faint_s if faint else 0.0
+        self.hits, self.unseen_s, self.missed_s = self.hits + 1, 0.0, 0.0
+        self.faint_s = self.faint_s if faint else 0.0
         extra = margin / max(config.weak_margin, 1e-9) if margin < 0 else min(margin, MAX_EXTRA)
         self.evidence += (1 - math.exp(-step_s / EVIDENCE_S)) * max(1 + extra, 0)
         # If frames are too far apart to gather evidence, the threshold alone confirms a track.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -28,6 +29,7 @@ APPEARANCE_GAIN = 0.3
 """The share of a new box in its track's appearance."""
 WEAK_SIGMA = 0.1
 """Added to the errors of a weak box, as a share of its size: it often shows a part, or too much."""
+MAX_STANDING_MPS = 1.0
 MAX_SEARCH_S = 0.5
 """A track that has been unseen for longer no longer knows well enough where to look in the map."""
 ROUND_UP = 1 + 2**-23
@@ -76,7 +78,7 @@ class Tracker:
 
         A box over the threshold stays published, whether or not its track is confirmed.
         """
-        self._predict(view.ground, step)
+        self._predict(view, step)
         boxes = trackable(objects, self.threshold, self.config)
         if not (self.tracks or len(boxes.rows)):
             return objects
@@ -106,15 +108,29 @@ class Tracker:
             self.tracks = [self.tracks[row] for row in rows]
             self.estimates, self.appearances = self.estimates.take(rows), self.appearances[rows]
 
-    def _predict(self, ground: Ground | None, step: Step) -> None:
+    def _predict(self, view: Viewpoint, step: Step) -> None:
         if not self.tracks:
             return
         sigmas_mps = np.array([track.speed_sigma_mps for track in self.tracks])
-        self.estimates, alive = kalman.predict(self.estimates, sigmas_mps, ground, step)
-        alive &= [track.age(step.duration_s, self.config.memory_s) for track in self.tracks]
+        self.estimates, alive = kalman.predict(self.estimates, sigmas_mps, view.ground, step)
+        for row, track in enumerate(self.tracks):
+            held = self._hold_in_blind_zone(row, view, step)
+            alive[row] &= track.age(step.duration_s, held, self.config)
         if len(alive) > MAX_TRACKS:
             alive[np.argsort([track.unseen_s for track in self.tracks])[MAX_TRACKS:]] = False
         self._keep(alive)
+
+    def _hold_in_blind_zone(self, row: int, view: Viewpoint, step: Step) -> bool:
+        """What stood still when it went under the bonnet is taken to stay there."""
+        track, mean = self.tracks[row], self.estimates.means[row]
+        if step.velocity_mps is None or not (track.unseen_s and track.coasts and track.on_road):
+            return False
+        speed_mps = math.hypot(*mean[kalman.VELOCITY] + step.velocity_mps)
+        if speed_mps > MAX_STANDING_MPS or not view.is_below_view(mean[kalman.BOX]):
+            return False
+        covariance, mean[kalman.VELOCITY] = self.estimates.covariances[row], -step.velocity_mps
+        covariance[kalman.VELOCITY], covariance[:, kalman.VELOCITY] = 0, 0
+        return True
 
     def _assign(self, boxes: Boxes, seen: Sightings) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         memory_s = self.config.memory_s

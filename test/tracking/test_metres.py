@@ -9,6 +9,7 @@ from tracks import GREY, Follower, boxes
 
 from bag_tools.synthetic.drive import CAMERA, MOUNT, Drive, Obstacle
 from bag_tools.synthetic.truth import moments
+from ovood_ros.config.vehicle import VehicleConfig
 from ovood_ros.detections import NO_TRACK
 from ovood_ros.geometry.vehicle import Odometry
 from ovood_ros.tracking.metres import in_path
@@ -190,4 +191,56 @@ def test_a_still_has_an_object_for_each_published_box_and_no_motion():
     ],
 )
 def test_the_path_is_a_corridor_that_bends_with_the_yaw_rate(x_m, y_m, odometry, expected):
-    assert in_path(x_m, y_m, 0.5, odometry, 2.0) == expected
+    assert in_path(x_m, y_m, 0.5, odometry, VehicleConfig()) == expected
+
+
+def test_in_a_bend_the_front_corner_sweeps_outside_the_corridor():
+    bus, turning = VehicleConfig(front_m=3.6), Odometry((4, 0), 0.5)
+    swept = [in_path(radius_m, 8, 0, turning, bus) for radius_m in (6.9, 7.1, 9.6, 9.8)]
+    assert swept == [False, True, True, False]
+
+
+def stop_before(height_m, gap_m, settings=None):
+    """Brakes from 3 m/s to a stop, and waits. The camera sees the road from 5 m before it on."""
+    follow, mount, found = Follower(settings), replace(MOUNT, height_m=1.5, pitch_rad=0), []
+    for time_s in np.arange(100) / 10:
+        left_s = max(6 - time_s, 0)
+        ahead_m = gap_m + left_s**2 / 4
+        corners = np.array([-0.25, 1.5 - height_m, 0.25, 1.5]) * 1200 / ahead_m + (640, 360) * 2
+        seen = boxes([corners.clip(0, (1280, 720) * 2)] if corners[1] < 700 else [])
+        inputs = {"calibration": CAMERA, "mount": mount, "odometry": Odometry((left_s / 2, 0))}
+        found = follow(seen, time_s, None, PICTURE, **inputs).objects
+    return found
+
+
+def test_an_object_whose_foot_has_left_the_picture_keeps_its_range_and_size():
+    [found] = stop_before(1.7, 2.5)
+    assert (found.range_m, found.width_m) == pytest.approx((MOUNT.x_m + 2.5, 0.5), rel=0.1)
+
+
+def test_what_has_gone_under_the_bonnet_is_still_there_while_the_vehicle_waits():
+    [found] = stop_before(0.4, 2)
+    assert found.range_m == pytest.approx(MOUNT.x_m + 2, rel=0.1)
+    assert found.in_path and found.unseen_s > 5 and found.confidence > 0.7
+    assert not stop_before(0.4, 2, {"tracking.blind_zone_s": 3})
+
+
+def test_a_foot_that_something_hides_for_a_second_does_not_move_the_object():
+    follow = Follower()
+    drive = STRAIGHT.with_obstacles(Obstacle("cone", 0.8, 1.7, STRAIGHT.on_road(48, 0)))
+    for index, moment in enumerate(moments(drive)):
+        [truth] = moment.objects
+        x1, y1, x2, y2 = truth.box_xyxy
+        box = x1, y1, x2, y2 - 0.35 * (y2 - y1) * (15 <= index < 25)
+        inputs = {"calibration": CAMERA, "mount": moment.mount, "odometry": moment.odometry}
+        [found] = follow(boxes([box]), moment.time_s, None, PICTURE, **inputs).objects
+        assert found.time_to_contact_s == pytest.approx(truth.time_to_contact_s, rel=0.1)
+
+
+def test_stamps_that_repeat_in_pairs_invent_no_time():
+    follow = Follower()
+    for index, moment in enumerate(moments(towards(replace(STRAIGHT, rate_hz=30)))):
+        inputs = {"calibration": CAMERA, "mount": moment.mount}
+        found = boxes([moment.objects[0].box_xyxy])
+        [own] = follow(found, index // 2 / 15, None, PICTURE, **inputs).objects
+    assert own.closing_speed_mps == pytest.approx(12, rel=0.1)
