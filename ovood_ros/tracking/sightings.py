@@ -41,7 +41,7 @@ class Sightings(NamedTuple):
     """(N,) the object may reach lower than its box."""
 
     def take(self, rows: NDArray[np.intp]) -> Sightings:
-        return Sightings(*(column.take(rows, 0) for column in self))
+        return Sightings._make(column.take(rows, 0) for column in self)
 
     def loosened(self, shares: Floats) -> Sightings:
         """With further errors, each of a share of its box's size."""
