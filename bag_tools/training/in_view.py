@@ -8,7 +8,7 @@ Each folder holds street pictures of one origin. Pictures with no road are gener
 import argparse
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -21,7 +21,8 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from bag_tools.sources import find_sources
-from bag_tools.synthetic.drive import write_drive
+from bag_tools.synthetic.bag import write_bag
+from bag_tools.synthetic.scenarios import DEMO
 from bag_tools.training.augmentation import Scene, varied, weathered, window
 from bag_tools.training.blind import BLIND, LOWEST_COVER, through_another_camera
 from ovood_ros.detections import Pixels
@@ -32,6 +33,7 @@ from ovood_ros.heads.weights import SHIPPED, load_learned
 from ovood_ros.pipeline import Pipeline
 
 SIZES_WH = ((768, 448), (512, 288), (512, 288), (768, 384), (768, 576), (512, 384), (448, 768))
+RENDERED_FRAMES = 10
 MIN_VARIED = 120
 """The least number of augmented views of each origin, so that a small one counts too."""
 PITCHED_SHARE = 0.4
@@ -118,9 +120,10 @@ def gather(folders: Sequence[Path]) -> list[Sample]:
     """Samples the folders, the synthetic drive (for simulators) and views with no road."""
     sampler = Sampler(cast(EmbeddingDetector, Pipeline().detector), np.random.default_rng(0))
     samples = [sample for folder in folders for sample in sampler.streets(folder.name, folder)]
-    with tempfile.TemporaryDirectory() as drive:
-        write_drive(Path(drive))
-        samples += sampler.streets("rendered", Path(drive))
+    with tempfile.TemporaryDirectory() as scratch:
+        drive = Path(scratch, "drive")
+        write_bag(replace(DEMO, rate_hz=RENDERED_FRAMES / DEMO.duration_s), drive)
+        samples += sampler.streets("rendered", drive)
     return [*samples, *sampler.blind()]
 
 

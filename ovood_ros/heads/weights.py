@@ -93,8 +93,10 @@ def _built(tensors: Tensors, metadata: Metadata) -> LearnedPrompt:
     parameters = ScoreParameters.model_validate(metadata["parameters"])
     corrections = []
     for number, own in enumerate(metadata["corrections"]):
-        arrays = (tensors.pop(f"corrections.{number}.{n}").numpy() for n in ("support", "weights"))
-        corrections.append(Correction(*arrays, p=CorrectionParameters.model_validate(own)))
+        support, weights = (
+            tensors.pop(f"corrections.{number}.{name}").numpy() for name in ("support", "weights")
+        )
+        corrections.append(Correction(support, weights, CorrectionParameters.model_validate(own)))
         corrections[-1].check(len(fingerprint))
     with torch.random.fork_rng(devices=[]):  # Loading a file must not change the caller's seed.
         hidden_width = tensors["road.linear.weight"].shape[-1]

@@ -71,7 +71,7 @@ def _hits(
     for frame, own in zip(frames, boxes, strict=True):
         overlaps = (iou(own, found.boxes_xyxy) for found in _published(frame, threshold))
         counts += [(table >= least_iou).any(axis=1).sum() for table in overlaps]
-    return Figure(title, *counts.tolist(), of=sum(map(len, boxes)))
+    return Figure(title, int(counts[0]), int(counts[1]), sum(map(len, boxes)))
 
 
 def hazards_found(title: str, frames: Sequence[Observation], threshold: float) -> Figure:
