@@ -1,5 +1,7 @@
 """`ovood fit`."""
 
+import json
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -92,24 +94,31 @@ def command(
     options = _ScratchOptions(tuple(threshold_on or ()), false_alarms, roads, variations)
     out.parent.mkdir(parents=True, exist_ok=True)
     with atomic(out) as unfinished:
-        learned = (_from_scratch if scratch else _tuned)(resolved, data, negatives or [], options)
+        if scratch:
+            learned, beside = _from_scratch(resolved, data, negatives or [], options), list[str]()
+        else:
+            learned, beside = _tuned(resolved, data, negatives or [], options)
         unfinished.write_bytes(learned.to_bytes())
     threshold = learned.report.get("threshold", 0.5)
-    typer.echo(f"Use it with --set 'prompts=learned:{out}' at the threshold of {threshold:g}.")
+    # An absolute path also holds for a node or a later fit that reads the new run's config.
+    prompts = json.dumps([f"learned:{out.absolute()}", *beside], ensure_ascii=False)
+    setting = shlex.quote(f"prompts={prompts}")
+    typer.echo(f"Use it with --set {setting} at the threshold of {threshold:g}.")
 
 
 def _tuned(
     config: "Config", data: Sequence[Path], negatives: Sequence[Path], options: _ScratchOptions
-) -> "LearnedPrompt":
+) -> tuple["LearnedPrompt", list[str]]:
+    """Also returns the config's prompts that are to stay beside the new one."""
     from bag_tools.training.tuning.inputs import labelled_inputs
-    from bag_tools.training.tuning.starting import detector_of, starting_prompt
+    from bag_tools.training.tuning.starting import detector_of, prompts_beside, starting_prompt
     from bag_tools.training.tuning.tuner import Tuner
 
     inputs = labelled_inputs(data, negatives)
     detector = detector_of(config)
     if not (start := starting_prompt(config, detector)):
         typer.echo("No learned prompt suits this detector, so the fit starts from nothing.")
-        return _from_scratch(config, data, negatives, options, detector)
+        return _from_scratch(config, data, negatives, options, detector), []
     if options != _ScratchOptions():
         unused = "--threshold-on, --false-alarms, --roads and --variations"
         typer.echo(f"{unused} count only with --scratch", err=True)
@@ -122,14 +131,14 @@ def _tuned(
         tuned = Tuner(config, start, detector, progress).fit(inputs)
     _print_check(tuned.check)
     tuned.check.require_passed()
-    return tuned.prompt
+    return tuned.prompt, prompts_beside(config, start)
 
 
 def _print_check(check: "Check") -> None:
     from rich.console import Console
     from rich.table import Table
 
-    table = Table("", "before", "after", "of")
+    table = Table("", "before", "after", "of", caption="Boxes; a track has one in each frame.")
     for figure in check.figures:
         counts = (
             f"{count}" if figure.unit else f"{count} ({count / figure.of:.0%})"
@@ -137,8 +146,8 @@ def _print_check(check: "Check") -> None:
         )
         table.add_row(figure.title, *counts, f"{figure.of} {figure.unit}".strip())
     Console().print(table)
-    if not check.left_out:
-        typer.echo("There were too few frames to leave any out; only the obstacles are new.")
+    for remark in check.remarks():
+        typer.echo(remark)
 
 
 def _from_scratch(

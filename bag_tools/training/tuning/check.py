@@ -1,6 +1,6 @@
 """Compares a fitted prompt with the one that it started from, and refuses one that finds less."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,14 +30,39 @@ class Figure:
 
 @dataclass(frozen=True)
 class Check:
-    pasted: Figure
+    false_alarms: Figure
+    hazards: Figure
+    """These two count the user's labels."""
     others: Sequence[Figure]
+    pasted: Figure
     left_out: bool
     """False if there were too few frames, so that the check had to use those of the fit."""
 
     @property
     def figures(self) -> list[Figure]:
-        return [figure for figure in (*self.others, self.pasted) if figure.of]
+        every = self.false_alarms, self.hazards, *self.others, self.pasted
+        return [figure for figure in every if figure.of]
+
+    def remarks(self) -> Iterator[str]:
+        """What the figures mean, where the fit has done less than was asked."""
+        false, real = self.false_alarms, self.hazards
+        if false.after:
+            yield (
+                f"False alarms that remain: {false.after}. They look too much like a hazard that "
+                "you labelled or like a pasted obstacle. Check your verdicts, or judge more."
+            )
+        if false.of > false.before:
+            yield (
+                f"False alarms that the learned prompt did not publish: {false.of - false.before}. "
+                "If they come from a text or image prompt, they stay; change that prompt."
+            )
+        if real.of > real.after:
+            yield (
+                f"Hazards that are still missed: {real.of - real.after}. A fit cannot raise what "
+                "has no box, or what a filter rules out."
+            )
+        if not self.left_out:
+            yield "There were too few frames to leave any out; only the obstacles are new."
 
     def require_passed(self) -> None:
         before, after, count = self.pasted.before, self.pasted.after, self.pasted.of

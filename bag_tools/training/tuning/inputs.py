@@ -74,7 +74,7 @@ class _RunFrames:
             judged[label.source, label.index].append((label.box_xyxy, label.real))
         if not judged:
             raise InputError(f"{run.path} has no verdicts; give some with 'ovood review'")
-        self._records, of_tracks = self._read_records()
+        self._records, of_tracks, real = self._read_records()
         self.judged = [self._example(place, own) for place, own in judged.items()]
         for place in of_tracks.keys() & judged.keys():
             del of_tracks[place]
@@ -84,10 +84,12 @@ class _RunFrames:
             for place, record in self._records.items()
             if place not in judged and place not in of_tracks
         }
-        self.unjudged = [self._example(p, []) for p in thinned([*spaced.values()], MAX_UNLABELLED)]
+        # A confirmed hazard stays one in these frames, or the check would count it as unknown.
+        others = thinned([*spaced.values()], MAX_UNLABELLED)
+        self.unjudged = [self._example(place, real[place]) for place in others]
 
-    def _read_records(self) -> tuple[dict[Place, FrameRecord], Boxes]:
-        """The frames without their results, and some boxes of each judged track."""
+    def _read_records(self) -> tuple[dict[Place, FrameRecord], Boxes, Boxes]:
+        """The frames without results, some boxes of each judged track, and all of the real ones."""
         verdicts = {
             (event.source, event.track_id): real
             for event, real in read_verdicts(self._run)
@@ -104,10 +106,13 @@ class _RunFrames:
                     if (record.source, track) in verdicts:
                         tracks[record.source, track].append((place, box.tolist()))
         boxes: Boxes = defaultdict(list)
+        real: Boxes = defaultdict(list)
         for key, sightings in tracks.items():
             for place, box in thinned(sightings, FRAMES_PER_TRACK):
                 boxes[place].append((box, verdicts[key]))
-        return records, boxes
+            for place, box in sightings if verdicts[key] else ():
+                real[place].append((box, True))
+        return records, boxes, real
 
     def _example(self, place: Place, boxes: Sequence[tuple[Sequence[float], bool]]) -> Example:
         (source, index), hazards = place, [box for box, real in boxes if real]

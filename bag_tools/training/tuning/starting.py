@@ -12,7 +12,7 @@ from ovood_ros.config.keys import changed
 from ovood_ros.detectors import load_detector
 from ovood_ros.detectors.protocol import EmbeddingDetector
 from ovood_ros.heads.weights import SHIPPED, read_learned
-from ovood_ros.prompts.parsing import parse_prompts
+from ovood_ros.prompts.parsing import parse_prompt, parse_prompts
 from ovood_ros.runtime.device import choose_runtime
 
 
@@ -43,6 +43,13 @@ def starting_prompt(config: Config, detector: EmbeddingDetector) -> str | None:
     earlier = [name for name in names if read_learned(name).replaces_shipped]
     shipped = [SHIPPED] * read_learned(SHIPPED).suits(detector)
     return next(iter([*earlier, *shipped, *names]), None)
+
+
+def prompts_beside(config: Config, start: str) -> list[str]:
+    """The config's entries that a file fitted from `start` does not replace."""
+    replaced = {("learned", start), ("learned", SHIPPED)}
+    prompts = {entry: parse_prompt(entry) for entry in config.prompts}
+    return [entry for entry, own in prompts.items() if (own.kind, own.value) not in replaced]
 
 
 def fitting_config(config: Config, start: str) -> Config:

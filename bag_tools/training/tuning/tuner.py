@@ -68,13 +68,13 @@ class Tuner:
         examples = pasted(plain or frames, CHECK_FRAMES, self._random, self._progress, "checking")
         tests = [observe(example, first, fitted) for example in examples]
         return check.Check(
-            check.hazards_found("Pasted obstacles, found", tests, threshold),
+            check.false_alarms_kept("Your false alarms, published", frames, threshold),
+            check.hazards_found("Your hazards, found", frames, threshold),
             [
-                check.false_alarms_kept("Your false alarms, published", frames, threshold),
-                check.hazards_found("Your hazards, found", frames, threshold),
                 check.other_boxes("Left out: boxes on no known hazard", plain, threshold),
                 check.hazards_found("Left out: labelled hazards, found", plain, threshold),
             ],
+            check.hazards_found("Pasted obstacles, found", tests, threshold),
             left_out=bool(plain),
         )
 

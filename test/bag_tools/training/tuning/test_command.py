@@ -1,6 +1,7 @@
 """`ovood fit` from end to end, on the colour detector, to which every red block is a hazard."""
 
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -12,10 +13,12 @@ from recordings import compressed, time_ns, write_rosbag2
 
 from bag_tools.cli import main
 from bag_tools.fingerprint import SeenFrames
+from bag_tools.runs.events import find_events
 from bag_tools.runs.folder import Run
 from bag_tools.runs.verdicts.journal import Subject
 from bag_tools.runs.verdicts.store import Store
 from bag_tools.training.tuning import inputs, tuner
+from bag_tools.training.tuning.check import Check, Figure
 from bag_tools.training.tuning.obstacles import MatchedCanvas, Obstacles
 from ovood_ros import Pipeline
 from ovood_ros.config import load_config
@@ -83,12 +86,54 @@ def test_verdicts_remove_an_ornament_but_not_its_like_on_the_road(capsys):
     assert (left_out["before"], left_out["after"]) == (left_out["of"], 0)
 
 
+def test_the_printed_setting_keeps_the_other_prompts_and_holds_in_any_folder(capsys):
+    judge(detect(stills("own", [[ORNAMENT]] * 3), "first"), "no")
+    prompts = f"--set=prompts=[learned:{PROMPT}, traffic cone:-1]"
+    assert main(["fit", "first", "--out", "ours, it's new", prompts]) == 0
+    words = shlex.split(capsys.readouterr().out.splitlines()[-1])
+    config = load_config(settings=[words[words.index("--set") + 1]])
+    assert config.prompts == [f"learned:{Path.cwd()}/ours, it's new", "traffic cone:-1"]
+
+
+@pytest.mark.parametrize(
+    ("false_alarms", "hazards", "remarks"),
+    [
+        ((4, 0, 4), (1, 3, 3), []),
+        ((4, 1, 4), (3, 3, 3), ["False alarms that remain: 1"]),
+        ((0, 0, 4), (0, 0, 0), ["False alarms that the learned prompt did not publish: 4"]),
+        ((0, 0, 0), (0, 1, 3), ["Hazards that are still missed: 2"]),
+    ],
+)
+def test_the_check_explains_labels_that_were_not_learned(false_alarms, hazards, remarks):
+    check = Check(Figure("", *false_alarms), Figure("", *hazards), [], Figure("", 9, 9, 9), True)
+    assert [remark.split(".")[0] for remark in check.remarks()] == remarks
+
+
+def test_compare_marks_all_frames_of_the_fit_and_does_not_pass_it_on_them(capsys):
+    source = stills("own", [[ORNAMENT, CRATE], [ORNAMENT], [], []])
+    first = detect(source, "first")
+    ornaments = (event.box_xyxy[0] > CRATE[2] for event in find_events(first.records()))
+    judge(first, *("no" if ornament else "yes" for ornament in ornaments))
+    assert main(["fit", "first", "--out", "mine"]) == 0
+    assert [record.seen for record in detect(source, "again", "mine").records()] == ["fit"] * 4
+    assert main(["compare", "first", "again"]) == 3
+    assert "a fit has seen every real hazard" in capsys.readouterr().out
+
+
 def test_one_verdict_on_a_track_counts_for_several_of_its_frames():
     frames = [("/cam", time_ns(n), compressed(png([ORNAMENT], n).tobytes(), n)) for n in range(12)]
     write_rosbag2(Path("drive"), frames)
     judge(detect("drive", "first"), "no")
     chosen = inputs.labelled_inputs([Path("first")], [])
     assert sum(len(example.false_alarms_xyxy) for example in chosen.fitted) >= 4
+
+
+def test_a_confirmed_hazard_is_known_in_the_left_out_frames_too():
+    frames = [("/cam", time_ns(n), compressed(png([CRATE], n).tobytes(), n)) for n in range(35)]
+    write_rosbag2(Path("drive"), frames)
+    judge(detect("drive", "first"), "yes")
+    left_out = inputs.labelled_inputs([Path("first")], []).left_out
+    assert {len(example.truth().hazards_xyxy) for example in left_out} == {1}
 
 
 def test_a_drawn_box_teaches_a_missed_object_and_a_second_fit_keeps_it():
