@@ -4,7 +4,7 @@ BIN := .venv/bin
 TEST_PRESETS := default detr
 DEMO_OUT ?= demo_out/$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test accept lint ros weights
+.PHONY: demo test test-tool test-node accept lint ros weights
 
 demo: ros
 	$(BIN)/ovood fetch
@@ -12,8 +12,19 @@ demo: ros
 		$(BIN)/python -m bag_tools.demo --out "$(DEMO_OUT)" $(if $(DATA),--data "$(DATA)")
 
 test: ros weights
+ifdef ARGS
 	scripts/isolated pytest $(ARGS)
+else
+	OMP_NUM_THREADS=1 $(MAKE) --jobs=2 --keep-going --output-sync test-tool test-node
+endif
 	$(MAKE) lint
+
+# The two halves of the tests run side by side, each on one core and on a network of its own.
+test-tool:
+	scripts/isolated pytest -q test/bag_tools
+
+test-node:
+	scripts/isolated pytest -q --ignore test/bag_tools
 
 accept: .venv/.dev ros weights
 	scripts/isolated pytest -m accept $(ARGS)

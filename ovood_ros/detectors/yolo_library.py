@@ -10,6 +10,7 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor, nn
 
 from ovood_ros.detections import Floats, Pixels
@@ -37,7 +38,7 @@ _SWITCHES = {
 def library() -> Any:
     """Imports ultralytics, and undoes the process-wide changes that its import makes."""
     os.environ.update(_SWITCHES)
-    threads, save = cv2.getNumThreads(), torch.save
+    threads, save, open_image = cv2.getNumThreads(), torch.save, Image.open
     try:
         with patch.dict(os.environ, YOLO_CONFIG_DIR=str(store())), np.printoptions():
             import ultralytics.data.augment
@@ -49,7 +50,7 @@ def library() -> Any:
         ) from None
     finally:
         cv2.setNumThreads(threads)
-        torch.save = save
+        torch.save, Image.open = save, open_image
     return ultralytics
 
 

@@ -23,7 +23,9 @@ def watch(event, args):
         os._exit(1)
 
 def state():
-    return cv2.getNumThreads(), torch.save, numpy.get_printoptions(), os.getenv("OMP_NUM_THREADS")
+    from PIL import Image
+    functions = torch.save, Image.open
+    return cv2.getNumThreads(), functions, numpy.get_printoptions(), os.getenv("OMP_NUM_THREADS")
 
 sys.addaudithook(watch)
 cv2.setNumThreads(3)

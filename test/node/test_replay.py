@@ -30,7 +30,8 @@ def assert_same(live, offline, tolerance=0.0):
         assert ours.labels.tolist() == theirs.labels.tolist()
         assert ours.names.tolist() == theirs.names.tolist()
         np.testing.assert_equal(ours.masks.tolist(), theirs.masks.tolist())
-        for name in {field.name for field in fields(ours)} - {"labels", "names", "masks"}:
+        # The embeddings serve the tracker, and no message carries them.
+        for name in {f.name for f in fields(ours)} - {"labels", "names", "masks", "embeddings"}:
             np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=tolerance)
     assert (live.road is None) == (offline.road is None)
     if live.road:

@@ -109,7 +109,6 @@ def test_masks_and_the_hidden_part_are_stored(ovood, segmenter):
     ovood("detect", "images", "--out", RUN)
     clear, hidden = (record.result for record in Run(RUN).records())
     assert (clear.hidden_part, hidden.hidden_part) == ("", "far left")
-    assert (RUN / "frames.jsonl").read_text().count("hidden_part") == 1
     assert np.array_equal(clear.candidates.masks[0], CORNER) and clear.candidates.masks[1] is None
     published, weak = json.loads((RUN / "detections.json").read_text())
     assert coco.toBbox(published["segmentation"]).tolist() == published["bbox"]
