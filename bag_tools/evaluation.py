@@ -1,5 +1,6 @@
 """Scores a run, or another program's detections, and writes the report."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -47,16 +48,22 @@ def score_records(
 def score_run(path: Path, truth: Dataset | None, protocol: Protocol = DEFAULT) -> Scores:
     """Adds the metrics and the report. With no truth, the report shows the events."""
     run, timeline = Run(path), Timeline()
-    verdicts = read_verdicts(run)
+    verdicts, seen = read_verdicts(run), Counter[bool]()
 
     def records() -> Iterator[FrameRecord]:
         for record in run.records():
             timeline.add(record)
+            seen[bool(record.seen)] += 1
             yield record
 
     events: list[Event] = []
     if truth is None:
         scores, events = Scores(path.resolve().name), find_events(records())
+        if seen[True]:
+            scores.caveats = [
+                f"Too good: a fit has seen {seen[True]} of these {seen.total()} frames, "
+                "so expect more errors on other recordings."
+            ]
     else:
         maps = MapFolder.of_run(path, len(run.sources))
         names = [source.name for source in run.sources]

@@ -53,7 +53,7 @@ class Scores:
     @property
     def notes(self) -> list[str]:
         if self.metrics is None:
-            return []
+            return [*self.caveats]
         pooled = self.metrics.groups[POOLED]
         counted = {
             "Labelled frames that are absent, and count as misses": pooled["frames_absent"],

@@ -109,7 +109,7 @@ def test_the_check_explains_labels_that_were_not_learned(false_alarms, hazards, 
     assert [remark.split(".")[0] for remark in check.remarks()] == remarks
 
 
-def test_compare_marks_all_frames_of_the_fit_and_does_not_pass_it_on_them(capsys):
+def test_compare_and_score_mark_all_frames_that_the_fit_has_seen(capsys):
     source = stills("own", [[ORNAMENT, CRATE], [ORNAMENT], [], []])
     first = detect(source, "first")
     ornaments = (event.box_xyxy[0] > CRATE[2] for event in find_events(first.records()))
@@ -118,6 +118,8 @@ def test_compare_marks_all_frames_of_the_fit_and_does_not_pass_it_on_them(capsys
     assert [record.seen for record in detect(source, "again", "mine").records()] == ["fit"] * 4
     assert main(["compare", "first", "again"]) == 3
     assert "a fit has seen every real hazard" in capsys.readouterr().out
+    assert "a fit has seen 4 of these 4 frames" in Path("again/report.html").read_text()
+    assert "a fit has seen" not in Path("first/report.html").read_text()
 
 
 def test_one_verdict_on_a_track_counts_for_several_of_its_frames():
