@@ -14,7 +14,11 @@ for _name, _value in {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
     "DISABLE_SAFETENSORS_CONVERSION": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
     "USE_HUB_KERNELS": "NO",
+    # Threads sleep while they wait. Spinning takes the core from the thread that they wait for.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "OPENBLAS_THREAD_TIMEOUT": "4",
 }.items():
     os.environ.setdefault(_name, _value)
 
@@ -23,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    """Import the pipeline, and with it torch, only for those who ask for it."""
+    """Import the pipeline only for those who ask for it."""
     if name == "Pipeline":
         from ovood_ros.pipeline import Pipeline
 

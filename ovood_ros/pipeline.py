@@ -11,10 +11,11 @@ from __future__ import annotations
 
 import copy
 import gc
+import importlib.util
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from ovood_ros import stages
 from ovood_ros.config import Config, load_config
@@ -22,30 +23,26 @@ from ovood_ros.config.keys import changed, to_flat
 from ovood_ros.config.schema import LIVE_KEYS
 from ovood_ros.detections import Findings, Pixels
 from ovood_ros.detectors import load_detector
-from ovood_ros.detectors.check import probe_picture, start_checked
-from ovood_ros.detectors.protocol import Detector, EmbeddingDetector
+from ovood_ros.detectors.check import probe_picture
+from ovood_ros.detectors.protocol import Detector
 from ovood_ros.encoding import encode_frames
-from ovood_ros.errors import ConfigError
+from ovood_ros.errors import ConfigError, ModelError
 from ovood_ros.frames import Fault, Frame, Result, Road
-from ovood_ros.heads.weights import LearnedPrompt
+from ovood_ros.models import Models
 from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.road.finder import FrameRoad, RoadFinder
 from ovood_ros.runtime.collector import uncollected
-from ovood_ros.runtime.device import choose_runtime
-from ovood_ros.scorers.building import load_learned_prompts, prompts_in_force
 from ovood_ros.scorers.calibrated import CalibratedScorer
-from ovood_ros.scorers.embedding_cache import EmbeddingCache
-from ovood_ros.scorers.protocol import Scorer
+from ovood_ros.scorers.listing import prompts_in_force
+from ovood_ros.scorers.protocol import Learned, Scorer
 from ovood_ros.scorers.raw import RawScorer
 from ovood_ros.scorers.rescoring import rescore, rescored_prompts
 from ovood_ros.segmenter.segmenter import Segmenter
-from ovood_ros.segmenter.weights import read_segmenter
 from ovood_ros.stopwatch import Stopwatch
 from ovood_ros.stream import Masks, Stream
-from ovood_ros.views import FrameFeatures, plan_views
+from ovood_ros.views import USUAL_SIZE_WH, FrameFeatures
 
-USUAL_SIZE_WH = (1920, 1080)
-MODEL_KEYS = ("detector.", "device", "precision", "fast", "views.", "segmenter.")
+MODEL_KEYS = ("bundle", "detector.", "device", "precision", "fast", "views.", "segmenter.")
 """Configs that agree on these can share the models and their features."""
 
 Pair = tuple[Stream, Frame]
@@ -59,19 +56,10 @@ class Pipeline:
         config = load_config(config) if isinstance(config, str) else config
         config.check_can_publish()
         self._masks = _masks(config)  # First, so that a bad mask file is refused at once.
-        runtime = choose_runtime(config.device, config.precision, config.fast, config.detector.name)
-        weights = read_segmenter(config.segmenter.weights) if config.segmenter.enabled else None
-        self.detector = detector or _load(config)
-        views = [placed.view for placed in plan_views(probe_picture(USUAL_SIZE_WH), config.views)]
-        texts = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "text"]
-        probe_word = min(texts, default="box")  # Any word that the detector accepts will do.
-        self.fallback = start_checked(self.detector, runtime, views, probe_word)
+        self.models = _load_models(config, detector)
+        self.detector = self.models.detector
+        self.fallback: str = self.models.facts["fallback"]
         """Why a slower device or path runs than was asked for; else empty."""
-        self.segmenter = None
-        if weights:
-            self.segmenter = Segmenter(config, weights, self.detector.runtime)
-            self.fallback = "; ".join(filter(None, (self.fallback, self.segmenter.fallback)))
-        self._embeddings = EmbeddingCache(cast(EmbeddingDetector, self.detector))
         self._configure(config)
 
     def __call__(self, rgb: Pixels) -> Result:
@@ -162,7 +150,10 @@ class Pipeline:
     def _segment(
         self, pairs: Sequence[Pair], features: Sequence[FrameFeatures]
     ) -> list[FrameFeatures]:
-        if not self.segmenter or all(frame.segmentation for frame in features):
+        if not self.segmenter or all(
+            frame.segmentation and frame.adaptation == self.segmenter.adaptation
+            for frame in features
+        ):
             return list(features)
         return self.segmenter.segment(features, [stages.supplied_road(*pair) for pair in pairs])
 
@@ -173,17 +164,20 @@ class Pipeline:
     def stream(self, camera: str = "", still: bool = False) -> Stream:
         return Stream.start(self.config, camera, self._masks[camera], still)
 
-    def _configure(self, config: Config, learned: Sequence[LearnedPrompt] = ()) -> None:
+    def _configure(self, config: Config, learned: Sequence[Learned] = ()) -> None:
         """Encodes the prompts. Nothing is assigned before all of them have been accepted."""
         scorer: Scorer
         in_force = config
         if config.learned_feature:
-            learned = learned or load_learned_prompts(config, self._embeddings.detector)
+            learned = learned or self.models.load_learned(config)
             in_force, learned = prompts_in_force(config, learned)
-            scorer = CalibratedScorer(in_force, learned, self._embeddings)
+            scorer = CalibratedScorer(in_force, learned, self.models.heads(in_force, learned))
         else:
             scorer = RawScorer(self.detector, config)
-        self._find_roads = RoadFinder(self.detector, config, [own.heads.road for own in learned])
+        segmenter = self.models.segmenter(config, learned)
+        road_heads = self.models.road_heads(config, learned) if learned else None
+        self._find_roads = RoadFinder(self.detector, config, road_heads)
+        self.segmenter: Segmenter | None = segmenter
         self._prompts = frozenset(parse_prompts(in_force.prompts))
         self._rescored = rescored_prompts(in_force, learned)
         self.config, self._scorer, self._learned = config, scorer, learned
@@ -198,7 +192,7 @@ class Pipeline:
             self._configure(config)
         self.config = config
 
-    def variant(self, config: Config, learned: Sequence[LearnedPrompt] = ()) -> Pipeline:
+    def variant(self, config: Config, learned: Sequence[Learned] = ()) -> Pipeline:
         """A pipeline with other prompts or filters that shares this detector and its features.
 
         `learned` takes the place of the files that the config's learned prompts name.
@@ -209,7 +203,6 @@ class Pipeline:
         if differing := [k for k in own if k.startswith(MODEL_KEYS) and own[k] != other[k]]:
             raise ConfigError(f"{differing[0]} differs, so the features cannot be shared")
         pipeline = copy.copy(self)
-        pipeline.segmenter = self.segmenter if config.segmenter.enabled else None
         pipeline._masks = _masks(config)
         pipeline._configure(config, learned)
         return pipeline
@@ -222,7 +215,7 @@ class Pipeline:
         frame = Frame(probe_picture(size_wh))
         # Each number of cameras has its own graphs, and so has a stream's first frame.
         counts, frames = (
-            (range(1, cameras + 1), 2) if self.detector.runtime.graphs else ([cameras], 1)
+            (range(1, cameras + 1), 2) if self.models.captures_graphs else ([cameras], 1)
         )
         start_s = time.monotonic()
         for count in counts:
@@ -241,18 +234,28 @@ class Pipeline:
     @property
     def facts(self) -> dict[str, Any]:
         """What a run records beside its config, to be repeatable."""
-        runtime = self.detector.runtime
-        return {
-            "weights_revision": self.detector.revision,
-            "device": str(runtime.device),
-            "precision": runtime.precision,
-            "fast": runtime.fast,
-            "fallback": self.fallback,
-        }
+        return self.models.facts
 
 
 def _masks(config: Config) -> dict[str, Masks]:
     return {name: Masks.of(config.of_camera(name)) for name in ("", *config.cameras)}
+
+
+def _load_models(config: Config, detector: Detector | None) -> Models:
+    """Each runtime is imported only if it is used, since an install may have just one."""
+    if config.bundle:
+        if detector:
+            raise ConfigError("a bundle holds its own detector; unset bundle to use another")
+        if not importlib.util.find_spec("onnxruntime"):
+            raise ModelError("a bundle needs ONNX Runtime; run pip install onnxruntime")
+        from ovood_ros.bundle.models import BundledModels
+
+        return BundledModels(config)
+    if not importlib.util.find_spec("torch"):
+        raise ModelError("torch is not installed; set bundle to a folder from 'ovood bundle'")
+    from ovood_ros.torch_models import TorchModels
+
+    return TorchModels(config, lambda: detector or _load(config))
 
 
 def _load(config: Config) -> Detector:

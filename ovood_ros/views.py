@@ -13,6 +13,7 @@ from ovood_ros.detectors.protocol import Proposals
 from ovood_ros.frames import STEP_PX, Segmentation, View
 from ovood_ros.geometry.warps import Warped, mirrored, turned
 
+USUAL_SIZE_WH = (1920, 1080)
 FAR_ROAD_XY = (0.5, 0.42)
 """Where the road is taken to end when nothing says otherwise."""
 

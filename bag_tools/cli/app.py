@@ -21,6 +21,7 @@ COMMANDS = [
     "fit",
     "train",
     "export",
+    "bundle",
     "fetch",
     "doctor",
     "bench",

@@ -13,8 +13,9 @@ from ovood_ros.errors import InputError
 from ovood_ros.geometry.boxes import inside, iou
 from ovood_ros.heads.hazard import HazardHead
 from ovood_ros.heads.learned import LearnedHeads, ScoreParameters
+from ovood_ros.heads.outputs import RoadMaps
 from ovood_ros.heads.patches import PatchBatch, hidden_states
-from ovood_ros.heads.road import ROAD_CELLS, RoadHead, RoadMaps
+from ovood_ros.heads.road import ROAD_CELLS, RoadHead
 
 ROAD_RIDGE = 0.03
 ROAD_GAIN = 5

@@ -73,8 +73,14 @@ class ViewsConfig(Section):
 
 class Config(CameraConfig):
     detector: DetectorConfig = DetectorConfig()
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
-    """`auto` (a GPU if there is one), `cpu`, `cuda` or `cuda:N`."""
+    bundle: str = ""
+    """A folder from `ovood bundle`, which then runs through ONNX Runtime in place of torch."""
+    device: str = Field("auto", pattern=r"^(auto|cpu|(cuda|tensorrt)(:\d+)?)$")
+    """`auto` (a GPU if there is one), `cpu`, `cuda` or `cuda:N`; with a bundle, also `tensorrt` or
+    `tensorrt:N`."""
+    threads: int = Field(0, ge=0, le=1024)
+    """How many threads the models use on the CPU. 0: as many as the CPU affinity, the cgroup's
+    quota and `OMP_NUM_THREADS` allow."""
     precision: Precision = "auto"
     """`auto` follows the processor's features. Boxes are always computed in float32."""
     fast: bool = True
@@ -176,6 +182,12 @@ class Config(CameraConfig):
     def _segmenter_runs_for_its_road(self) -> Config:
         if not self.segmenter.enabled and any(road.source == "segmenter" for road in self.roads):
             raise ValueError("road.source 'segmenter' needs segmenter.enabled")
+        return self
+
+    @model_validator(mode="after")
+    def _tensorrt_runs_a_bundle(self) -> Config:
+        if self.device.startswith("tensorrt") and not self.bundle:
+            raise ValueError("device 'tensorrt' needs bundle, a folder from 'ovood bundle'")
         return self
 
     def check_can_publish(self) -> None:

@@ -1,16 +1,21 @@
 """The warm-up check: a fast path runs only if it agrees with the plain one."""
 
+from __future__ import annotations
+
 import logging
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ovood_ros.detections import Pixels
 from ovood_ros.detectors.protocol import Detector, EmbeddingDetector, Proposals
 from ovood_ros.frames import STEP_PX, View
-from ovood_ros.runtime.device import Runtime
+
+if TYPE_CHECKING:
+    from ovood_ros.runtime.device import Runtime
 
 logger = logging.getLogger(__name__)
 

@@ -14,13 +14,14 @@ from torch.nn.functional import elu, normalize
 from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detectors.owl_library import Library, load_library, stock, towers
 from ovood_ros.detectors.owl_tower import Encoder, encoder_for
+from ovood_ros.detectors.patch_grid import encoded_size
 from ovood_ros.detectors.protocol import Patches, Proposals
-from ovood_ros.errors import ConfigError
 from ovood_ros.frames import View
+from ovood_ros.runtime.arrays import alike
 from ovood_ros.runtime.device import Runtime, release_memory
 from ovood_ros.runtime.linear import Linear, linear_of
 from ovood_ros.runtime.lowering import graphed
-from ovood_ros.runtime.pixels import alike, cut_views, resize, resize_all
+from ovood_ros.runtime.pixels import cut_views, resize, resize_all
 
 __all__ = ["Owl", "load", "stock"]
 
@@ -43,22 +44,22 @@ class Owl:
         self.model = library.model
         self.revision = library.revision
         self.max_side_px: int = self.model.config.vision_config.image_size
-        self._patch_px: int = self.model.config.vision_config.patch_size
+        self.patch_px: int = self.model.config.vision_config.patch_size
         self._pads = self.model.config.model_type == "owlv2"
-        self._library = library
+        self.library = library
         self._vision = towers(self.model).vision_model
         self.set_runtime(Runtime(torch.device("cpu")))
 
     def set_runtime(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        model, processor, vision = self.model, self._library.processor, self._vision
+        model, processor, vision = self.model, self.library.processor, self._vision
         # The text model seldom runs, and stays off the device.
         for part in (*vision.children(), model.layer_norm, model.class_head, model.box_head):
             if part is not vision.encoder:
                 part.to(runtime.device)
         self._encoder: Encoder = list  # Frees the old encoder before the new one takes memory.
         release_memory()
-        self._encoder = encoder_for(runtime, self._library.image_encoder())
+        self._encoder = encoder_for(runtime, self.library.image_encoder())
         self._box_bias = model.box_bias.to(runtime.device)
         self._mean = 255 * torch.tensor(processor.image_mean, device=runtime.device)[:, None, None]
         self._std = 255 * torch.tensor(processor.image_std, device=runtime.device)[:, None, None]
@@ -74,10 +75,12 @@ class Owl:
     @torch.no_grad()
     def encode_prompts(self, texts: Sequence[str], joint: bool = False) -> Tensor:
         """Prompts never affect each other here, so `joint` changes nothing."""
-        ids, mask = self._library.token_ids(texts)
+        ids, mask = self.library.token_ids(texts)
         used = int(mask.sum(1).max())  # No token attends to the padding after it.
-        features = towers(self.model).get_text_features(ids[:, :used], mask[:, :used])
-        return normalize(features.pooler_output, dim=-1).to(self.runtime.device)
+        return self.encode_tokens(ids[:, :used], mask[:, :used]).to(self.runtime.device)
+
+    def encode_tokens(self, ids: Tensor, mask: Tensor) -> Tensor:
+        return normalize(towers(self.model).get_text_features(ids, mask).pooler_output, dim=-1)
 
     @torch.no_grad()
     def encode_views(self, views: Sequence[View]) -> list[Patches]:
@@ -90,11 +93,14 @@ class Owl:
         found = dict(zip(order, zip(grids, parts, strict=True), strict=True))
         return [self._patches(view, *found[i]) for i, view in enumerate(views)]
 
+    def encode_picture(self, pixels: Tensor) -> Patches:
+        """For one view that is already resized: (1, 3, height, width) in 0..255."""
+        return self._unpacked(self._grid(pixels), self._encode_pixels(pixels)[0])
+
     def detect(self, features: Sequence[Patches], prompts: Tensor) -> list[Proposals]:
         proposals = []
         for view in features:
-            logits = (prompts @ view.embeddings.T + view.logit_shift) * view.logit_scale
-            both = torch.cat([view.boxes_xyxy.T, logits.sigmoid()]).cpu().numpy()
+            both = torch.cat([view.boxes_xyxy.T, view.logits(prompts).sigmoid()]).cpu().numpy()
             proposals.append(Proposals(both[:4].T.copy()[None], both[4:]))
         return proposals
 
@@ -104,18 +110,8 @@ class Owl:
         for i, view in enumerate(views):
             if view.size_wh is None and self._pads:
                 crops[i] = self._padded(crops[i])
-        return resize_all(crops, list(map(self._size_wh, views)), "bicubic")
-
-    def _size_wh(self, view: View) -> tuple[int, int]:
-        """Returns the size at which the view is encoded, which is a whole number of patches."""
-        size_wh = view.size_wh or (self.max_side_px, self.max_side_px)
-        if max(size_wh) > self.max_side_px:
-            raise ConfigError(
-                f"a view of {max(size_wh)} px is over this model's limit of {self.max_side_px}; "
-                "lower views.side_px"
-            )
-        width, height = (math.ceil(side / self._patch_px) * self._patch_px for side in size_wh)
-        return width, height
+        sizes_wh = [encoded_size(view, self.max_side_px, self.patch_px) for view in views]
+        return resize_all(crops, sizes_wh, "bicubic")
 
     def _padded(self, crop: Tensor) -> Tensor:
         """OWLv2's own preprocessing, on the device: (side, side, 3) in 0..255."""
@@ -125,13 +121,13 @@ class Owl:
             planes = resize(crop, (width, height), "bilinear")
         if self.runtime.fast and planes.is_cpu:
             return _blurred_square(planes, self.max_side_px)
-        square: Tensor = self._library.processor(
+        square: Tensor = self.library.processor(
             planes.float(), input_data_format="channels_first", do_rescale=False, do_normalize=False
         ).pixel_values[0]
         return square.permute(1, 2, 0)
 
     def _grid(self, pictures: Tensor) -> tuple[int, int]:
-        return pictures.shape[-2] // self._patch_px, pictures.shape[-1] // self._patch_px
+        return pictures.shape[-2] // self.patch_px, pictures.shape[-1] // self.patch_px
 
     def _patches(self, view: View, grid_hw: tuple[int, int], packed: Tensor) -> Patches:
         if view.size_wh is None and self._pads:
@@ -143,13 +139,16 @@ class Owl:
             grid_hw = rows, columns
             packed[:, 0:4:2] *= max(width, height) / width
             packed[:, 1:4:2] *= max(width, height) / height
+        return self._unpacked(grid_hw, packed)
+
+    def _unpacked(self, grid_hw: tuple[int, int], packed: Tensor) -> Patches:
         starts = [4, 5, 6, 6 + self.model.class_head.dense0.out_features]
         boxes, shift, scale, embeddings, hidden = packed.tensor_split(starts, dim=1)
         return Patches(grid_hw, boxes, embeddings, shift[:, 0], scale[:, 0], hidden)
 
     def _cropped(self, table: Tensor, grid_hw: Sequence[int]) -> Tensor:
         """Crops a per-patch table to the grid. Interpolating it, as the library does, ruins AP."""
-        side = self.max_side_px // self._patch_px
+        side = self.max_side_px // self.patch_px
         return table.view(side, side, -1)[: grid_hw[0], : grid_hw[1]]
 
     def _encode_pixels(self, *groups: Tensor) -> list[Tensor]:
@@ -170,7 +169,7 @@ class Owl:
         positions = embeddings.position_embedding.weight
         # The library's convolution is a matrix product with each patch, which is much faster.
         squares = ((pixels - self._mean) / self._std).reshape(
-            -1, 3, rows, self._patch_px, columns, self._patch_px
+            -1, 3, rows, self.patch_px, columns, self.patch_px
         )
         patches = self._project(squares.permute(0, 2, 4, 1, 3, 5).flatten(3))
         patches = (patches + self._cropped(positions[1:], (rows, columns))).flatten(1, 2)
@@ -184,8 +183,8 @@ class Owl:
         centre, size = boxes.sigmoid().view(-1, 4).chunk(2, dim=1)
         corners = torch.cat([centre.add(size, alpha=-0.5), centre.add(size, alpha=0.5)], dim=1)
         # The model's boxes span its full square, of which the view is the top left.
-        corners[:, 0::2] *= self.max_side_px / (grid_hw[1] * self._patch_px)
-        corners[:, 1::2] *= self.max_side_px / (grid_hw[0] * self._patch_px)
+        corners[:, 0::2] *= self.max_side_px / (grid_hw[1] * self.patch_px)
+        corners[:, 1::2] *= self.max_side_px / (grid_hw[0] * self.patch_px)
         return corners
 
 

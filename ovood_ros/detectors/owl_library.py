@@ -13,7 +13,7 @@ from ovood_ros.config.schema import DetectorConfig
 from ovood_ros.detections import Floats, Pixels
 from ovood_ros.detectors.random_start import seeded
 from ovood_ros.detectors.stock import Stock
-from ovood_ros.detectors.tokens import check_length, hashed_tokens
+from ovood_ros.detectors.tokens import hashed_clip_tokens, ids_and_mask
 from ovood_ros.errors import ModelError
 from ovood_ros.runtime.weights import RANDOM, load_pretrained, revision_of, weights_folder
 
@@ -30,28 +30,22 @@ class Library:
     revision: str
     image_encoder: Callable[[], Any]
     """Loads the image encoder on the CPU. It maps the file anew, so its pages are freed with it."""
+    tokenizer: Any = None
+    """The library's own, which a bundle stores. Random weights have none."""
+
+    @property
+    def max_tokens(self) -> int:
+        return int(self.model.config.text_config.max_position_embeddings)
 
     def token_ids(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Ids and attention mask, (texts, the model's full length)."""
-        length = self.model.config.text_config.max_position_embeddings
-        ids = torch.zeros(len(texts), length, dtype=torch.long)
-        mask = torch.zeros_like(ids)
-        for row, text in enumerate(texts):
-            tokens = self.tokenize(text)
-            check_length(text, len(tokens) - 2, length - 2)
-            ids[row, : len(tokens)] = torch.tensor(tokens)
-            mask[row, : len(tokens)] = 1
+        ids, mask = torch.from_numpy(ids_and_mask(texts, self.tokenize, self.max_tokens))
         return ids, mask
 
 
 def towers(model: Any) -> Any:
     """The text and the vision model."""
     return getattr(model, model.config.model_type)
-
-
-def _hashed_tokens(text: str) -> list[int]:
-    """Between CLIP's start and end tokens."""
-    return [49406, *hashed_tokens(text), 49407]
 
 
 def random_model(name: str, **settings: Any) -> Any:
@@ -80,12 +74,12 @@ def load_library(config: DetectorConfig) -> Library:
         return towers(source).vision_model.encoder.cpu()
 
     if folder is None:
-        return Library(model, processor, _hashed_tokens, RANDOM, image_encoder)
+        return Library(model, processor, hashed_clip_tokens, RANDOM, image_encoder)
     if not any((folder / name).is_file() for name in ("tokenizer.json", "vocab.json")):
         raise ModelError(f"{folder} holds no tokenizer; save the processor beside the model")
     tokenizer = transformers.CLIPTokenizer.from_pretrained(folder, local_files_only=True)
     tokenize = partial(tokenizer.encode, verbose=False)
-    return Library(model, processor, tokenize, revision_of(folder), image_encoder)
+    return Library(model, processor, tokenize, revision_of(folder), image_encoder, tokenizer)
 
 
 def stock(config: DetectorConfig, texts: Sequence[str], device: torch.device) -> Stock:

@@ -54,7 +54,10 @@ class Detector(Protocol):
 
 @dataclass(frozen=True)
 class Patches:
-    """A view as N = rows x columns patches, row by row, each with a box; float32, on the device."""
+    """A view as N = rows x columns patches, row by row, each with a box; float32, on the device.
+
+    From a bundle, the tensors are NumPy arrays.
+    """
 
     grid_hw: tuple[int, int]
     boxes_xyxy: Tensor
@@ -67,6 +70,10 @@ class Patches:
     """(N,) A prompt's logit is (embedding . prompt + shift) * scale."""
     hidden: Tensor
     """(N, H) the image encoder's output, which the model's own heads read."""
+
+    def logits(self, prompts: Tensor) -> Tensor:
+        """(P, N) for the embeddings (P, D) of prompts."""
+        return (prompts @ self.embeddings.T + self.logit_shift) * self.logit_scale
 
 
 @runtime_checkable

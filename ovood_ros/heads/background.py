@@ -49,7 +49,7 @@ class BackgroundHead(nn.Module):
 
     def forward(self, batch: PatchBatch, own_logit: Tensor) -> Background:
         """`own_logit` (B, N) is that of the word by which the box would be a hazard."""
-        if not len(self.weights):
+        if not self.weights.numel():
             return Background(torch.ones_like(own_logit))
         bar = (own_logit[..., None] - self.p.margin).clamp(min=self.p.min_logit)
         leads = batch.logits(self.words) - bar

@@ -11,8 +11,9 @@ from ovood_ros.heads.box_shape import BoxShapeHead, BoxShapeParameters
 from ovood_ros.heads.hazard import BoxFeatures, HazardHead, HazardParameters
 from ovood_ros.heads.image import CropParameters, ImageParameters
 from ovood_ros.heads.names import NameParameters
+from ovood_ros.heads.outputs import RoadMaps
 from ovood_ros.heads.patches import PatchBatch
-from ovood_ros.heads.road import RoadHead, RoadMaps
+from ovood_ros.heads.road import RoadHead
 from ovood_ros.heads.road_context import RoadContextHead, RoadContextParameters
 from ovood_ros.heads.road_users import RoadUserParameters, RoadUserPartParameters
 from ovood_ros.heads.text import TextParameters

@@ -1,22 +1,10 @@
 """Where is the road? A linear layer labels each patch, in 4 x 4 cells."""
 
-from typing import NamedTuple
-
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, pixel_shuffle
 
 ROAD_CELLS = 4
 """Along each side of a patch. It is the layer's shape, so the weights file fixes it too."""
-
-
-class RoadMaps(NamedTuple):
-    """Two maps of the same views, each (..., rows * ROAD_CELLS, columns * ROAD_CELLS) in 0..1."""
-
-    road: Tensor
-    """Where the road is: as the user supplies it, or else as `RoadHead` estimates it."""
-    surface: Tensor
-    """Where the picture shows bare road surface, which is always `RoadHead`'s output. A supplied
-    polygon also covers what stands on the road, so it cannot tell a cow from a painted arrow."""
 
 
 class RoadHead(nn.Module):

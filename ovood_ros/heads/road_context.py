@@ -7,8 +7,9 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, grid_sample, normalize
 
 from ovood_ros.heads.box_shape import BoxShape
+from ovood_ros.heads.outputs import RoadMaps
 from ovood_ros.heads.patches import PatchBatch
-from ovood_ros.heads.road import ROAD_CELLS, RoadMaps
+from ovood_ros.heads.road import ROAD_CELLS
 from ovood_ros.parameters import Parameters, Share
 
 

@@ -1,7 +1,7 @@
 """Calls every head on a batch of views, and keeps the best boxes of each kind of prompt."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -12,29 +12,15 @@ from ovood_ros.heads.hazard import BoxFeatures
 from ovood_ros.heads.image import ImageHead
 from ovood_ros.heads.learned import LearnedHeads
 from ovood_ros.heads.names import NameHead
+from ovood_ros.heads.outputs import APPEARANCE_WIDTH, RoadMaps, ScoredBoxes
 from ovood_ros.heads.patches import PatchBatch
-from ovood_ros.heads.road import RoadMaps
 from ovood_ros.heads.road_users import RoadUserHead, RoadUserPartHead
 from ovood_ros.heads.text import TextHead
 
-APPEARANCE_WIDTH = 64
-"""A box's embedding is pooled to this length for the tracker, which keeps the copy small."""
 
-
-class ScoredBoxes(NamedTuple):
-    """What the host needs to know about each box, apart from its corners. Each is (B, N)."""
-
-    score: Tensor
-    label: Tensor
-    """The index of the winning prompt, or of the road user's kind."""
-    log_vote_weight: Tensor
-    background_factor: Tensor
-    road_user_share: Tensor
-    """The share of the score that a road user around the box can take."""
-    name: Tensor
-    """As in `Names.row`."""
-    thing_logit: Tensor
-    """Of overlapping boxes, the one that is most clearly a thing gives the object its name."""
+def _take_rows(table: Tensor, rows: Tensor) -> Tensor:
+    """Like `take_along_dim`, which would fix the number of rows in an exported graph."""
+    return table.gather(-2, rows[..., None].expand(*rows.shape, table.shape[-1]))
 
 
 class HeadStack(nn.Module):
@@ -138,9 +124,8 @@ class HeadStack(nn.Module):
         table = torch.stack([column for group in groups for column in (*corners, *group)], dim=-1)
         table = table.unflatten(-1, (len(groups), -1)).transpose(1, 2)
         scores = torch.stack([group.score for group in groups], dim=1)
-        rows = scores.topk(min(self.boxes_per_view, scores.shape[-1])).indices
-        best = table.take_along_dim(rows[..., None], dim=2)
-        embeddings = batch.embeddings.take_along_dim(rows.flatten(1)[..., None], dim=1)
+        rows = scores.topk(torch.sym_min(self.boxes_per_view, scores.shape[-1])).indices
+        best, embeddings = _take_rows(table, rows), _take_rows(batch.embeddings, rows.flatten(1))
         pooled = functional.adaptive_avg_pool1d(embeddings, APPEARANCE_WIDTH)
         appearance = functional.normalize(pooled, dim=-1).unflatten(1, rows.shape[1:])
         # The sum carries a NaN from any patch into every row, so the host need only check one.

@@ -2,22 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
-
-import torch
-from torch import Tensor
+from typing import Any, Protocol
 
 from ovood_ros.config import Config
 from ovood_ros.config.road import RoadConfig
-from ovood_ros.detectors.protocol import Detector, EmbeddingDetector, Patches
+from ovood_ros.detectors.protocol import Detector, Patches
 from ovood_ros.frames import Road
-from ovood_ros.heads.in_view import load_road_in_view
-from ovood_ros.heads.patches import hidden_states
-from ovood_ros.heads.road import RoadHead, RoadMaps
+from ovood_ros.heads.outputs import RoadMaps
 from ovood_ros.road.estimate import estimated_road, far_end
 from ovood_ros.road.sources import prompted_road
-from ovood_ros.runtime.pixels import alike
+from ovood_ros.runtime.arrays import Array, expanded_like, on_host
 from ovood_ros.views import FrameFeatures, PlacedView
+
+
+class RoadHeads(Protocol):
+    """The road head of each learned prompt. The first gives the frame's road."""
+
+    def estimate(self, views: Sequence[Patches]) -> list[Array]:
+        """(heads, rows * 4, columns * 4) for each view."""
+
+    def shows_road(self, whole: Patches) -> Array:
+        """(1,) whether there is a road in the view at all."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class FrameRoad:
     config: RoadConfig
     given: Road | None
     """From a polygon, a mask, the road prompt or the segmenter."""
-    estimate: Tensor | None
+    estimate: Array | None
     """Of the whole frame, if a learned prompt's file is in use."""
     maps: Sequence[RoadMaps]
     """For the heads: one for each view, with a channel for each learned prompt."""
@@ -36,19 +41,18 @@ class FrameRoad:
         """The road for the filter, or None if there is none; and its far end, for the zoom."""
         if self.given or self.estimate is None:
             return self.given, far_end(self.given.probability) if self.given else None
-        probability = self.estimate.cpu().numpy()
+        probability = on_host(self.estimate)
         learned = self.config.source == "learned"
         return estimated_road(probability, self.config) if learned else None, far_end(probability)
 
 
 class RoadFinder:
-    def __init__(self, detector: Detector, config: Config, heads: Sequence[RoadHead]) -> None:
-        """`heads` has the road head of each learned prompt. The first gives the frame's road."""
+    def __init__(self, detector: Detector, config: Config, heads: RoadHeads | None) -> None:
+        """There are no `heads` where no learned prompt's file is in use."""
         self._detector, self._heads = detector, heads
         texts = {road.prompt for road in config.roads if road.source == "prompt"}
         self._prompts = {text: detector.encode_prompts([text]) for text in texts}
-        checked = heads and config.health.enabled
-        self._in_view = load_road_in_view(cast(EmbeddingDetector, detector)) if checked else None
+        self._judge = heads if config.health.enabled else None
 
     def __call__(
         self,
@@ -57,7 +61,8 @@ class RoadFinder:
         supplied: Sequence[Road | None],
     ) -> list[FrameRoad]:
         """For each frame of a batch, with its camera's settings and the road that the user gave."""
-        estimates = iter(self._estimate([view for frame in features for view in frame.features]))
+        views = [view for frame in features for view in frame.features]
+        estimates = iter(self._heads.estimate(views) if self._heads else ())
         roads = []
         for frame, config, given in zip(features, configs, supplied, strict=True):
             given = given or self._prompted(frame.features[0], config)
@@ -68,9 +73,9 @@ class RoadFinder:
                 for view in (frame.views if self._heads else ())
             ]
             estimate = maps[0].surface[0] if maps else None
-            if self._in_view and estimate is not None and config.source == "learned" and not given:
+            if self._judge and estimate is not None and config.source == "learned" and not given:
                 # The road head takes a grey wall for asphalt, so the view is judged as a whole too.
-                estimate = estimate * self._in_view(hidden_states(frame.features[:1])).gt(0)
+                estimate = estimate * self._judge.shows_road(frame.features[0])
             roads.append(FrameRoad(config, given, estimate, maps))
         return roads
 
@@ -81,7 +86,7 @@ class RoadFinder:
         """The road's far end from the features of the whole view, to place a first zoom."""
         if road := self._prompted(whole, config):
             return far_end(road.probability)
-        return far_end(self._estimate([whole])[0][0].cpu().numpy()) if self._heads else None
+        return far_end(on_host(self._heads.estimate([whole])[0][0])) if self._heads else None
 
     def _prompted(self, whole: Any, config: RoadConfig) -> Road | None:
         if config.source != "prompt":
@@ -89,21 +94,12 @@ class RoadFinder:
         [proposals] = self._detector.detect([whole], self._prompts[config.prompt])
         return prompted_road(proposals.boxes_xyxy[0], proposals.scores[0], config)
 
-    def _estimate(self, views: Sequence[Patches]) -> list[Tensor]:
-        """(heads, rows * 4, columns * 4) for each view. Views of one size run as a batch."""
-        estimates: dict[int, Tensor] = {}
-        for group in alike(view.grid_hw for view in views) if self._heads else ():
-            hidden = hidden_states([views[i] for i in group])
-            batch = torch.cat([head(hidden) for head in self._heads], dim=1)
-            estimates.update(zip(group, batch.unbind(), strict=True))
-        return [estimates[i] for i in sorted(estimates)]
-
 
 def _maps(
-    view: PlacedView, estimate: Tensor, given: Road | None, size_wh: tuple[int, int]
+    view: PlacedView, estimate: Array, given: Road | None, size_wh: tuple[int, int]
 ) -> RoadMaps:
     if given is None:
         return RoadMaps(road=estimate, surface=estimate)
     rows, columns = estimate.shape[1:]
-    road = torch.from_numpy(view.resample(given.probability, size_wh, (columns, rows)))
-    return RoadMaps(road=road.to(estimate).expand_as(estimate), surface=estimate)
+    road = view.resample(given.probability, size_wh, (columns, rows))
+    return RoadMaps(road=expanded_like(road, estimate), surface=estimate)

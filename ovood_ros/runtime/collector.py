@@ -1,5 +1,6 @@
 """Pauses Python's garbage collector."""
 
+import ctypes
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,3 +15,9 @@ def uncollected() -> Iterator[None]:
     finally:
         if collecting:
             gc.enable()
+
+
+def trim_heap() -> None:
+    """Hands the C allocator's free memory back to the system."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it.
+        trim(0)

@@ -1,6 +1,5 @@
 """Chooses device and precision from the hardware's features, never by timing, so runs repeat."""
 
-import ctypes
 import logging
 from dataclasses import dataclass, field, replace
 
@@ -8,6 +7,7 @@ import torch
 
 from ovood_ros.config.detectors import DETECTORS
 from ovood_ros.errors import ConfigError, ModelError
+from ovood_ros.runtime.collector import trim_heap
 
 logger = logging.getLogger(__name__)
 
@@ -120,5 +120,4 @@ def choose_runtime(
 def release_memory() -> None:
     """Hand freed memory back. Repacking weights leaves holes that the allocators would keep."""
     torch.cuda.empty_cache()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it.
-        trim(0)
+    trim_heap()

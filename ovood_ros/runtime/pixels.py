@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -11,6 +11,7 @@ from torchvision.transforms.v2.functional import InterpolationMode, resize_image
 
 from ovood_ros.detections import Pixels
 from ovood_ros.frames import View
+from ovood_ros.runtime.arrays import alike
 
 MAX_MATRIX_SIDE_PX = 4096
 """Up to here a GPU resizes by two matrix products, several times faster than by torch's kernel."""
@@ -54,14 +55,6 @@ def resize(image: Tensor, size_wh: tuple[int, int], mode: str) -> Tensor:
         # transformers calls the same, which rounds in another way on a processor without AVX2.
         resized = resize_image(batch, list(size_wh[::-1]), InterpolationMode(mode), antialias=True)
     return resized.view(*planes.shape[:-2], *size_wh[::-1]).float().clamp_(0, 255)
-
-
-def alike(keys: Iterable[Hashable]) -> list[list[int]]:
-    """Groups the indices of equal keys, in the order in which the keys first occur."""
-    groups: dict[Hashable, list[int]] = {}
-    for position, key in enumerate(keys):
-        groups.setdefault(key, []).append(position)
-    return list(groups.values())
 
 
 def resize_all(

@@ -6,29 +6,20 @@ views are merged into one box for each object.
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
 from ovood_ros.config import Config
 from ovood_ros.detections import Detections, Findings, Floats
 from ovood_ros.detectors.protocol import Proposals
 from ovood_ros.geometry.nms import nms
-from ovood_ros.heads.patches import PatchBatch, stack
-from ovood_ros.heads.road import ROAD_CELLS, RoadMaps
-from ovood_ros.heads.stack import APPEARANCE_WIDTH, HeadStack, ScoredBoxes
-from ovood_ros.heads.weights import LearnedPrompt
+from ovood_ros.heads.outputs import APPEARANCE_WIDTH, ScoredBoxes
 from ovood_ros.postprocess.box_voting import is_nested_duplicate, vote
 from ovood_ros.postprocess.road_users import enclosing_user_scores
 from ovood_ros.road.finder import FrameRoad
-from ovood_ros.runtime.graphs import CheckedGraph, download, side_by_side
-from ovood_ros.runtime.lowering import graphed
-from ovood_ros.runtime.pixels import alike
-from ovood_ros.scorers.building import build_heads
-from ovood_ros.scorers.embedding_cache import EmbeddingCache
+from ovood_ros.scorers.protocol import Heads, Learned
 from ovood_ros.scorers.rescoring import rescored_prompts
 from ovood_ros.views import FrameFeatures
 
@@ -42,55 +33,24 @@ ROW = np.dtype(
 """Names the columns of `HeadStack`'s output."""
 Rows = NDArray[Any]
 
-_TENSORS_PER_BATCH = 6
-"""The four of a `PatchBatch`, and the two of its `RoadMaps`."""
-
-
-def _run_heads(heads: HeadStack, *tensors: Tensor) -> list[Tensor]:
-    """A CUDA graph takes a flat list: the tensors of a `PatchBatch` and its `RoadMaps`, in turn."""
-    jobs = []
-    for start in range(0, len(tensors), _TENSORS_PER_BATCH):
-        boxes, embeddings, shift, scale, road, surface = tensors[start : start + _TENSORS_PER_BATCH]
-        grid_hw = road.shape[-2] // ROAD_CELLS, road.shape[-1] // ROAD_CELLS
-        batch = PatchBatch(boxes, embeddings, shift, scale, grid_hw)
-        jobs.append(partial(heads, batch, RoadMaps(road, surface)))
-    return side_by_side(jobs, tensors[0].device)
-
 
 def _detections(rows: Rows, labels: Rows, names: Rows | None = None) -> Detections:
     return Detections.of(rows["box"], rows["score"], labels, names, embeddings=rows["appearance"])
 
 
 class CalibratedScorer:
-    def __init__(
-        self, config: Config, learned: Sequence[LearnedPrompt], embeddings: EmbeddingCache
-    ) -> None:
+    def __init__(self, config: Config, learned: Sequence[Learned], heads: Heads) -> None:
         """`learned` has the file of each learned prompt, or the shipped one if there is none."""
-        self.heads, self._labels = build_heads(config, learned, embeddings)
-        self._nms_iou, self._p = config.nms_iou, learned[0].heads.p
+        self.heads, self._labels, self._nms_iou = heads, heads.labels, config.nms_iou
         # Rescoring must see every box of a learned prompt, so it does the last NMS itself.
         self._rescored = bool(rescored_prompts(config, learned))
-        run = partial(_run_heads, self.heads)
-        self._run = CheckedGraph(run, graphed(run, embeddings.detector.runtime))
 
     def __call__(
         self, features: Sequence[FrameFeatures], roads: Sequence[FrameRoad], threshold: float
     ) -> list[Findings | None]:
         views = [view for frame in features for view in frame.features]
         maps = [own for road in roads for own in road.maps]
-        batches = alike(view.grid_hw for view in views)
-        inputs: list[Tensor] = []
-        for batch in batches:
-            own = PatchBatch.of([views[i] for i in batch])
-            inputs += [own.boxes_xyxy, own.embeddings, own.logit_shift, own.logit_scale]
-            inputs += [
-                stack([maps[i].road for i in batch]),
-                stack([maps[i].surface for i in batch]),
-            ]
-        tables: dict[int, Floats] = {}
-        for batch, output in zip(batches, download(self._run(*inputs)), strict=True):
-            tables.update(zip(batch, output, strict=True))
-        in_order = (tables[i] for i in range(len(views)))
+        in_order = iter(self.heads(views, maps))
         return [self._merge(frame, [next(in_order) for _ in frame.views]) for frame in features]
 
     def _merge(self, frame: FrameFeatures, tables: Sequence[Floats]) -> Findings | None:
@@ -103,7 +63,7 @@ class CalibratedScorer:
             rows["box"], rows["score"] = placed.boxes_xyxy, placed.scores
         groups = dict(zip(self.heads.groups, np.concatenate(views, axis=1), strict=True))
 
-        p = self._p.suppression
+        p = self.heads.suppression
         rows = groups.pop("road users", np.empty(0, ROW))
         rows = self._one_per_object(rows, p.min_score, drop_nested=False)
         users = _detections(rows, self._labels.road_users[rows["label"].astype(int)])
@@ -130,7 +90,7 @@ class CalibratedScorer:
         rows = rows.compress(rows["score"] > min_score)
         if not len(rows):
             return rows
-        p = self._p.voting
+        p = self.heads.voting
         voted = vote(rows["box"], rows["score"], rows["log_vote_weight"], self._nms_iou, p)
         objects = rows.take(voted.rows)
         objects["box"] = voted.boxes_xyxy

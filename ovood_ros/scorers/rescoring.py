@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from scipy.special import expit, logit
 
 from ovood_ros.config import Config
@@ -18,8 +17,9 @@ from ovood_ros.frames import Road
 from ovood_ros.geometry.boxes import iou
 from ovood_ros.geometry.nms import nms
 from ovood_ros.heads.correction import Correction, descriptors_of
-from ovood_ros.heads.weights import LearnedPrompt
 from ovood_ros.prompts.parsing import Prompt, parse_prompts
+from ovood_ros.runtime.arrays import on_host
+from ovood_ros.scorers.protocol import Learned
 from ovood_ros.segmenter.segmenter import Segmenter
 from ovood_ros.views import FrameFeatures
 
@@ -35,7 +35,7 @@ class Rescored:
     corrections: Sequence[Correction]
 
 
-def rescored_prompts(config: Config, learned: Sequence[LearnedPrompt]) -> list[Rescored]:
+def rescored_prompts(config: Config, learned: Sequence[Learned]) -> list[Rescored]:
     """`learned` has the file of each of the config's learned prompts."""
     prompts = [prompt for prompt in parse_prompts(config.prompts) if prompt.kind == "learned"]
     fusing = config.segmenter.enabled and config.combine != "mean"
@@ -54,11 +54,11 @@ def describe(features: FrameFeatures, boxes_xyxy: Floats) -> Floats:
     """
     overlaps = []
     for view, patches in zip(features.views, features.features, strict=True):
-        own = patches.boxes_xyxy[None].cpu().numpy()
+        own = on_host(patches.boxes_xyxy)[None]
         placed = view.in_source(Proposals(own, np.ones(own.shape[:2], np.float32)))
         overlaps.append(iou(boxes_xyxy, placed.boxes_xyxy[0]) * placed.scores[0])
-    embeddings = torch.cat([patches.embeddings for patches in features.features])
-    best = embeddings[np.hstack(overlaps).argmax(axis=1)].cpu().numpy()
+    embeddings = np.vstack([on_host(patches.embeddings) for patches in features.features])
+    best = embeddings[np.hstack(overlaps).argmax(axis=1)]
     return descriptors_of(best, boxes_xyxy / (features.size_wh * 2))
 
 

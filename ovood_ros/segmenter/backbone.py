@@ -15,9 +15,10 @@ from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.linear import linear_of
 from ovood_ros.runtime.transformer import LayerWeights, PackedEncoder
 from ovood_ros.runtime.weights import RANDOM, load_pretrained, model_folder
+from ovood_ros.segmenter.views import PATCH_PX
 
 NAME, REVISION = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
-PATCH_PX, WIDTH = 14, 384
+WIDTH = 384
 STAGES = ((0, 3), (3, 6), (6, 9))
 """Ranges of layers. The decoder reads the output of each."""
 FEATURES = len(STAGES) * WIDTH
@@ -93,7 +94,9 @@ class Backbone:
     def _embed(self, pixels: Tensor) -> Tensor:
         patches = self._embeddings.patch_embeddings(pixels)
         tokens = torch.cat([self._embeddings.cls_token.expand(len(pixels), -1, -1), patches], dim=1)
-        return tokens + self._positions(*pixels.shape[2:])
+        # While a bundle is exported, the size is a symbol, and no key for the cache.
+        table = self._interpolate_positions if torch.compiler.is_compiling() else self._positions
+        return tokens + table(*pixels.shape[2:])
 
     def _interpolate_positions(self, height: int, width: int) -> Tensor:
         like = torch.empty(0, 1 + (height // PATCH_PX) * (width // PATCH_PX), WIDTH)

@@ -2,32 +2,24 @@
 
 import logging
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ovood_ros.detections import Floats
 from ovood_ros.detectors.check import MAX_LOGIT_SHIFT, probe_picture
 from ovood_ros.frames import View
+from ovood_ros.runtime.arrays import alike
 from ovood_ros.runtime.device import Runtime
 from ovood_ros.runtime.graphs import CheckedGraph, download
 from ovood_ros.runtime.lowering import graphed, lowered, lowered_input
-from ovood_ros.runtime.pixels import alike, cut_views, resize_all
+from ovood_ros.runtime.pixels import cut_views, resize_all
 from ovood_ros.segmenter.backbone import Backbone, load_library_model
 from ovood_ros.segmenter.decoder import Decoder
+from ovood_ros.segmenter.views import ViewMaps
 
 logger = logging.getLogger(__name__)
-
-
-class ViewMaps(NamedTuple):
-    """The decoder's `Logits` for one view, on the host. Each spans the view's region."""
-
-    view: View
-    anomaly: Floats
-    road: Floats
-    hidden: Floats
 
 
 class Network:
@@ -37,7 +29,7 @@ class Network:
 
     def use_decoder(self, decoder: Decoder) -> None:
         self._decoder = lowered(decoder.eval().to(self.runtime.device), self.runtime)
-        self._run = CheckedGraph(self._forward, graphed(self._forward, self.runtime))
+        self._run = CheckedGraph(self.forward, graphed(self.forward, self.runtime))
 
     @torch.no_grad()
     def __call__(self, views: Sequence[View]) -> list[ViewMaps]:
@@ -57,7 +49,7 @@ class Network:
                 maps[i] = ViewMaps(views[i], anomaly[row, 0], road[row, 0], hidden[row, 0])
         return [maps[i] for i in range(len(views))]
 
-    def _forward(self, *groups: Tensor) -> list[Tensor]:
+    def forward(self, *groups: Tensor) -> list[Tensor]:
         """Groups of (views, 3, height, width) in 0..255 to the three `Logits` of each, in turn."""
         pixels = [self.backbone.normalise(group) for group in groups]
         outputs: list[Tensor] = []

@@ -1,6 +1,6 @@
 """The segmenter as the pipeline uses it: maps, the check of visibility, and the fusion."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from scipy.special import expit
@@ -8,20 +8,20 @@ from scipy.special import expit
 from ovood_ros.config import Config
 from ovood_ros.config.segmenter import SegmenterConfig
 from ovood_ros.detections import Findings, Floats, Pixels
-from ovood_ros.frames import Road, Segmentation
+from ovood_ros.frames import Road, Segmentation, View
 from ovood_ros.geometry.masks import resized_like
 from ovood_ros.road.estimate import far_end
-from ovood_ros.runtime.device import Runtime
-from ovood_ros.segmenter.backbone import PATCH_PX
-from ovood_ros.segmenter.network import Network, ViewMaps, checked_network
-from ovood_ros.segmenter.views import ViewParameters, blend, strips
+from ovood_ros.segmenter.fitted import FittedSegmenter
+from ovood_ros.segmenter.views import PATCH_PX, ViewMaps, ViewParameters, blend, strips
 from ovood_ros.segmenter.visibility import hidden_part, hidden_share
-from ovood_ros.segmenter.weights import SegmenterWeights
 from ovood_ros.views import FAR_ROAD_XY, FrameFeatures, whole_view
+
+MapViews = Callable[[Sequence[View]], list[ViewMaps]]
+"""Backbone and decoder, in torch or from a bundle."""
 
 
 def view_maps(
-    network: Network,
+    network: MapViews,
     images: Sequence[Pixels],
     roads: Sequence[Road | None],
     config: SegmenterConfig,
@@ -53,11 +53,12 @@ def road_for(maps: Segmentation, road: Road | None) -> Floats:
 
 
 class Segmenter:
-    def __init__(self, config: Config, weights: SegmenterWeights, runtime: Runtime) -> None:
-        self.weights, self._config = weights, config.segmenter
-        self.network, self.fallback = checked_network(
-            config.segmenter_backbone, weights.decoder, runtime
-        )
+    def __init__(
+        self, config: Config, weights: FittedSegmenter, network: MapViews, adaptation: str = ""
+    ) -> None:
+        """`adaptation` is as in `FrameFeatures`."""
+        self.weights, self.network, self.adaptation = weights, network, adaptation
+        self._config = config.segmenter
 
     def segment(
         self, features: Sequence[FrameFeatures], roads: Sequence[Road | None]
@@ -66,7 +67,7 @@ class Segmenter:
         images, p = [frame.views[0].view.rgb for frame in features], self.weights.p.views
         maps = view_maps(self.network, images, roads, self._config, p)
         return [
-            replace(frame, segmentation=segmentation_of(views, p))
+            replace(frame, segmentation=segmentation_of(views, p), adaptation=self.adaptation)
             for frame, views in zip(features, maps, strict=True)
         ]
 

@@ -1,6 +1,7 @@
 """Where the segmenter looks, and how its views become one map of the frame."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,12 +10,21 @@ from ovood_ros.config.segmenter import SegmenterConfig
 from ovood_ros.detections import Floats, Pixels
 from ovood_ros.frames import View
 from ovood_ros.parameters import Parameters
-from ovood_ros.segmenter.backbone import PATCH_PX
-from ovood_ros.segmenter.network import ViewMaps
 from ovood_ros.views import zoom_view
 
+PATCH_PX = 14
+"""The side of the backbone's patch."""
 MAP_SIDE_PX = 1024
 """The long side of the frame's anomaly map, unless the frame is smaller."""
+
+
+class ViewMaps(NamedTuple):
+    """The decoder's `Logits` for one view, on the host. Each spans the view's region."""
+
+    view: View
+    anomaly: Floats
+    road: Floats
+    hidden: Floats
 
 
 class ViewParameters(Parameters):

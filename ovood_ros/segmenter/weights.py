@@ -6,25 +6,17 @@ from typing import Any
 
 import torch
 
-from ovood_ros.parameters import Parameters
 from ovood_ros.runtime.fitted_file import FittedFile, Metadata, Tensors
 from ovood_ros.segmenter.decoder import Decoder
-from ovood_ros.segmenter.fusion import Fusion, FusionNetwork, FusionParameters
-from ovood_ros.segmenter.views import ViewParameters
+from ovood_ros.segmenter.fitted import FittedSegmenter, SegmenterParameters
+from ovood_ros.segmenter.fusion import FusionNetwork
 
 FILE = FittedFile("segmenter", "ovood train", version=1)
 SHIPPED_PATH = Path(__file__).with_name("default.safetensors")
 
 
-class SegmenterParameters(Parameters):
-    views: ViewParameters
-    fusion: FusionParameters
-    max_hidden_share: float
-    """A frame with more of its road hidden than this is not trusted."""
-
-
 @dataclass(frozen=True)
-class SegmenterWeights:
+class SegmenterWeights(FittedSegmenter):
     decoder: Decoder
     network: FusionNetwork
     p: SegmenterParameters
@@ -32,10 +24,6 @@ class SegmenterWeights:
     """The fingerprints of the frames that it has used, by use: `fit` or `threshold`."""
     report: dict[str, Any] = field(default_factory=dict)
     """The cross-validated figures of its training."""
-
-    @property
-    def fusion(self) -> Fusion:
-        return Fusion(self.network, self.p.fusion)
 
     def to_bytes(self) -> bytes:
         tensors = {

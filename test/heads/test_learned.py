@@ -2,7 +2,7 @@ import torch
 from head_inputs import P, batch, values
 
 from ovood_ros.heads.learned import LearnedHeads
-from ovood_ros.heads.road import RoadMaps
+from ovood_ros.heads.outputs import RoadMaps
 
 
 def test_the_box_s_shape_reaches_both_the_words_and_the_road_context():

@@ -3,7 +3,7 @@ from head_inputs import P, batch, values
 from pytest import approx
 
 from ovood_ros.heads.box_shape import BoxShapeHead
-from ovood_ros.heads.road import RoadMaps
+from ovood_ros.heads.outputs import RoadMaps
 from ovood_ros.heads.road_context import RoadContextHead
 
 SMALL, LARGE = [0.4, 0.4, 0.6, 0.6], [0.3, 0.3, 0.7, 0.7]

@@ -4,9 +4,9 @@ from pytest import approx
 
 from ovood_ros.heads.background import BackgroundHead
 from ovood_ros.heads.learned import LearnedHeads
-from ovood_ros.heads.road import RoadMaps
+from ovood_ros.heads.outputs import APPEARANCE_WIDTH, RoadMaps, ScoredBoxes
 from ovood_ros.heads.road_users import RoadUserHead
-from ovood_ros.heads.stack import APPEARANCE_WIDTH, HeadStack, ScoredBoxes
+from ovood_ros.heads.stack import HeadStack
 from ovood_ros.heads.text import TextHead
 
 WORDS = ("dog", "car", "person", "wheel", "pole", "tree", "road", "object", "ladder")

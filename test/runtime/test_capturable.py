@@ -15,8 +15,8 @@ from ovood_ros import Pipeline, pipeline
 from ovood_ros.config import load_config
 from ovood_ros.detectors import load_detector
 from ovood_ros.frames import View
+from ovood_ros.heads.outputs import RoadMaps
 from ovood_ros.heads.patches import PatchBatch, hidden_states
-from ovood_ros.heads.road import RoadMaps
 from ovood_ros.heads.weights import LearnedPrompt
 from ovood_ros.runtime.device import Runtime
 

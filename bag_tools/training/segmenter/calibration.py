@@ -13,9 +13,9 @@ from bag_tools.training.segmenter.trials import LABELLED, PASTED, STREET, THRESH
 from bag_tools.training.validation import THRESHOLD
 from ovood_ros.config import Config
 from ovood_ros.frames import Result
+from ovood_ros.segmenter.fitted import SegmenterParameters
 from ovood_ros.segmenter.fusion import Fusion, FusionNetwork, FusionParameters
 from ovood_ros.segmenter.visibility import hidden_share
-from ovood_ros.segmenter.weights import SegmenterParameters
 
 DETECTOR_SHARE = 0.6
 OFFSET_RANGE, OFFSET_STEP = (-3.0, 5.0), 0.05
