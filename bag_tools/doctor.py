@@ -24,6 +24,7 @@ RECEIVE_BUFFER = Path("/proc/sys/net/core/rmem_max")
 NVIDIA_DRIVERS = (Path("/proc/driver/nvidia"), Path("/etc/nv_tegra_release"))
 NODE = Path("lib/ovood_ros/detector_node")
 
+_TORCH_LIBRARIES, _BUNDLE_LIBRARIES = "torch, transformers", "onnxruntime, tokenizers"
 _TORCH = """
 import torch, torchvision, transformers, cv2, numpy
 torchvision.ops.nms(torch.zeros(1, 4), torch.zeros(1), 0.5).numpy()
@@ -63,9 +64,12 @@ def examine(config: Config) -> Iterator[Finding]:
     """Runs the checks. If one fails, those that depend on it are skipped."""
     yield (ros := check_ros())
     if ros.state == "ok":
-        yield from check_node()
+        yield from check_node(_BUNDLE_LIBRARIES if config.bundle else _TORCH_LIBRARIES)
         yield check_log_folder()
         yield check_transport()
+    if config.bundle:
+        yield check_bundle(config)
+        return
     lines, error = _run(_TORCH)
     if error:
         fix = "in the checkout, `pip install .`; torch and torchvision must come from one build"
@@ -128,7 +132,7 @@ def check_ros() -> Finding:
     return Finding("ROS", "ok", f"{distro or 'rclpy'}, with vision_msgs and the project's messages")
 
 
-def check_node() -> Iterator[Finding]:
+def check_node(libraries: str = _TORCH_LIBRARIES) -> Iterator[Finding]:
     """Checks the Python in the node's shebang line, which `ros2 launch` uses whatever the venv."""
     prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
     if not (nodes := [node for prefix in prefixes if (node := Path(prefix, NODE)).is_file()]):
@@ -136,7 +140,7 @@ def check_node() -> Iterator[Finding]:
         yield Finding("node", "warn", text, "source the workspace's install/setup.bash")
         return
     python = nodes[0].read_text().partition("\n")[0].removeprefix("#!").split()
-    if error := _run("import torch, transformers, ovood_ros.node.main", python)[1]:
+    if error := _run(f"import {libraries}, ovood_ros.node.main", python)[1]:
         text = f"the workspace was built for {' '.join(python)}, which lacks the venv: {error}"
         option = shlex.quote(f"-DOVOOD_PYTHON={sys.executable}")
         fix = f"colcon build --packages-select ovood_ros --cmake-args {option}"
@@ -210,6 +214,17 @@ def _try_gpu(device: str, gpus: str) -> Finding:
     if "no kernels" in fault:
         fix = "install torch and torchvision built for this GPU; on a Jetson, those for its JetPack"
     return Finding("GPU", "FAIL" if error else "warn", fault, fix)
+
+
+def check_bundle(config: Config) -> Finding:
+    lines, error = _run(_MODEL, text=config.model_dump_json())
+    if error:
+        return Finding("bundle", "FAIL", error)
+    facts, fallback = lines[-2:]
+    if fallback:
+        fix = "install the CUDA and cuDNN that this onnxruntime-gpu is built for"
+        return Finding("bundle", "warn", f"{facts}; {fallback}", fix)
+    return Finding("bundle", "ok", facts)
 
 
 def check_weights(config: Config) -> Finding:

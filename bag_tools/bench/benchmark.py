@@ -31,7 +31,7 @@ class Benchmark:
         self.pipeline = Pipeline(case.config)
         self.pipeline(probe_picture(case.size_wh))
         self._startup_s = time.time() - started_s
-        self._device = self.pipeline.detector.runtime.device
+        self._device = torch.device(self.pipeline.facts["device"].replace("tensorrt", "cuda"))
         self._frames = case.frames()
         self._pictures = itertools.cycle(self._frames)
         self._timings_ms: list[dict[str, float]] = []

@@ -100,9 +100,7 @@ def _as_traced(config: Config) -> Config:
     kept = [entry for entry in config.prompts if parse_prompt(entry).kind != "text"]
     labels = [prompt.label for prompt in map(parse_prompt, kept) if prompt.kind == "learned"]
     if len(set(labels)) < len(labels):
-        raise ConfigError(
-            "a bundle knows learned prompts by their file names, which must differ"
-        )
+        raise ConfigError("a bundle knows learned prompts by their file names, which must differ")
     prompts = [*kept, *([] if labels else ["learned:default"]), *TRACED_TEXTS]
     health = config.health.model_copy(update={"enabled": True})
     return config.model_copy(update={"prompts": prompts, "health": health})

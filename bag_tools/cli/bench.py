@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bag_tools.cli.options import ConfigFile, Settings, load
+from bag_tools.cli.options import ConfigFile, Settings, load, require_torch
 
 
 class Interface(str, Enum):
@@ -73,6 +73,7 @@ def command(
     from ovood_ros.frames import check_size
     from ovood_ros.runtime.weights import RANDOM
 
+    require_torch("bench")  # For the stock library.
     if not (sides := re.fullmatch(r"\s*(\d{1,9})\s*[xX]\s*(\d{1,9})\s*", size)):
         raise InputError(f"--size is written like 1920x1080, not '{size}'")
     check_size(*(size_wh := (int(sides[1]), int(sides[2]))))

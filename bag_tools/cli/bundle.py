@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bag_tools.cli.options import ConfigFile, Preset, Settings, load
+from bag_tools.cli.options import ConfigFile, Preset, Settings, load, require_torch
 from ovood_ros.errors import ModelError
 
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="A new folder for the bundle.")]
@@ -17,7 +17,8 @@ def command(
 ) -> None:
     """Export a config's models as ONNX, for a vehicle that has no torch."""
     loaded = load(preset, config, settings)
-    for library in ("torch", "onnxscript", "onnxruntime"):
+    require_torch("bundle")
+    for library in ("onnxscript", "onnxruntime"):
         if not importlib.util.find_spec(library):
             raise ModelError(f"making a bundle needs {library}; run pip install '.[bundle]'")
 

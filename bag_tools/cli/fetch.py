@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bag_tools.cli.options import ConfigFile, Settings, load
+from bag_tools.cli.options import ConfigFile, Settings, load, require_torch
 
 Presets = Annotated[
     list[str] | None,
@@ -16,6 +16,7 @@ Presets = Annotated[
 def command(presets: Presets = None, config: ConfigFile = None, settings: Settings = None) -> None:
     """Store weights, so that the node and this tool run without a network."""
     configs = [load(preset, config, settings) for preset in presets or ["default"]]
+    require_torch("fetch")
 
     from huggingface_hub import constants
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bag_tools.cli.options import ConfigFile, Preset, Settings, load
+from bag_tools.cli.options import ConfigFile, Preset, Settings, load, require_torch
 
 if TYPE_CHECKING:
     from bag_tools.training.examples import Example
@@ -91,6 +91,7 @@ def command(
     if not (preset or config or scratch):
         config = config_of_runs(data)
     resolved = load(preset or "default", config, settings)
+    require_torch("fit", resolved)
     options = _ScratchOptions(tuple(threshold_on or ()), false_alarms, roads, variations)
     out.parent.mkdir(parents=True, exist_ok=True)
     with atomic(out) as unfinished:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bag_tools.cli.fit import FalseAlarms, Out, Roads, ThresholdOn, Variations
-from bag_tools.cli.options import ConfigFile, Settings, load
+from bag_tools.cli.options import ConfigFile, Settings, load, require_torch
 
 Data = Annotated[
     list[Path], typer.Argument(metavar="DATA...", help="Datasets with masks of real hazards.")
@@ -54,6 +54,7 @@ def command(
     from ovood_ros.errors import InputError
 
     resolved, polygons = load("default", config, settings), read_roads(roads)
+    require_torch("train", resolved)
     if out.exists():
         raise InputError(f"{out} exists already")
     for folder in (streets, cut_outs):

@@ -17,6 +17,7 @@ from bag_tools.runs.plan import Model, Plan
 from bag_tools.runs.progress import Meter
 from ovood_ros.config import Config
 from ovood_ros.errors import InputError, ModelError
+from ovood_ros.runtime.threads import usable_cores
 
 try:
     import dask
@@ -89,13 +90,15 @@ def _run(config_json: str, model: Model, part: Part) -> None:
 def worker_environments(count: int, gpus: Sequence[str]) -> list[dict[str, str]]:
     """Returns each worker's environment. A GPU gets one worker at most, and all share the CPU."""
     count = min(count, len(gpus) or count)
-    threads = str(max(1, (os.cpu_count() or 1) // count))
+    threads = str(max(1, usable_cores() // count))
     shared = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), threads)
     return [shared | ({"CUDA_VISIBLE_DEVICES": gpus[n]} if gpus else {}) for n in range(count)]
 
 
-def _gpus(device: str) -> list[str]:
-    if device == "cpu":
+def _gpus(config: Config) -> list[str]:
+    """ONNX Runtime cannot count them, so a bundle's workers share the GPU that `device` names."""
+    device = config.device
+    if device == "cpu" or config.bundle:
         return []
     import torch
 
@@ -123,7 +126,7 @@ def on_dask(plan: Plan, workers: int = 1, scheduler: str | None = None) -> Itera
         target: Any = scheduler
         if scheduler is None:
             count = min(workers, len(plan.sources))
-            environments = worker_environments(count, _gpus(plan.config.device))
+            environments = worker_environments(count, _gpus(plan.config))
             target = stack.enter_context(local_cluster(environments))
         else:
             _check_keys(scheduler)

@@ -26,7 +26,7 @@ from ovood_ros.config.loading import RUN_KEY, read_values, read_yaml
 from ovood_ros.errors import InputError
 from ovood_ros.prompts.parsing import parse_prompts
 
-LIBRARIES = ("torch", "transformers", "numpy", "av", "rosbags")
+LIBRARIES = ("numpy", "av", "rosbags")
 PLACE_FACTS = ("device", "fallback")
 """They say where a run ran; the other facts say what ran."""
 
@@ -59,7 +59,8 @@ class Plan:
 
     def write(self, folder: Path, model: Model) -> None:
         """The lists that grow with the input go into the manifest, so the config stays small."""
-        versions = {name: metadata.version(name) for name in LIBRARIES}
+        versions = _runtime_versions(self.config)
+        versions |= {name: metadata.version(name) for name in LIBRARIES}
         versions |= {"opencv": cv2.__version__, "python": platform.python_version()}
         summary = {
             "version": VERSION,
@@ -128,8 +129,18 @@ def describe(source: Source) -> SourceInfo:
     )
 
 
+def _runtime_versions(config: Config) -> dict[str, str]:
+    if not config.bundle:
+        return {name: metadata.version(name) for name in ("torch", "transformers")}
+    import onnxruntime  # Its builds have several names on PyPI.
+
+    return {"onnxruntime": onnxruntime.__version__}
+
+
 def _learned_facts(config: Config) -> dict[str, str]:
     """By content: a new fit or release puts other weights under the same name."""
+    if config.bundle:  # The pipeline's own facts have its checksum.
+        return {}
     files: dict[str, list[Path]] = {}
     if config.learned_feature:
         from ovood_ros.heads.weights import SHIPPED, learned_path

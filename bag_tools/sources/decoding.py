@@ -1,6 +1,5 @@
 """Reads and decodes the next frames in threads, while the model works on this one."""
 
-import os
 from collections import deque
 from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,8 +8,9 @@ from contextlib import closing
 from bag_tools.sources.source import Shot, Shots
 from ovood_ros.detections import Pixels
 from ovood_ros.errors import FrameError
+from ovood_ros.runtime.threads import usable_cores
 
-THREADS = min(4, os.cpu_count() or 1)
+THREADS = min(4, usable_cores())
 
 
 def decoded(shots: Shots) -> Generator[tuple[Shot, Pixels | FrameError], None, None]:

@@ -17,7 +17,6 @@ from ovood_ros.config.detectors import DETECTORS
 from ovood_ros.config.keys import to_flat
 from ovood_ros.errors import FrameError, ModelError
 from ovood_ros.frames import Fault, Frame, Result
-from ovood_ros.heads.weights import SHIPPED
 from ovood_ros.pipeline import MODEL_KEYS, Pipeline
 from ovood_ros.prompts.parsing import parse_prompts
 
@@ -52,7 +51,7 @@ def _zoom_guide(config: Config) -> tuple[str, ...]:
     estimate, road = "", config.road
     if config.views.zoom and config.learned_feature:
         estimate = next(
-            (p.value for p in parse_prompts(config.prompts) if p.kind == "learned"), SHIPPED
+            (p.value for p in parse_prompts(config.prompts) if p.kind == "learned"), "default"
         )
     if road.source in ("learned", "none") or not (config.views.zoom or config.segmenter.enabled):
         return (estimate,)

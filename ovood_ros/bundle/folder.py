@@ -70,8 +70,12 @@ class Bundle:
     def _verified_files(self, threads: int) -> set[str]:
         lines = (line.partition("  ") for line in (self.path / CHECKSUMS).read_text().splitlines())
         sums = {name: digest for digest, _, name in lines}
-        if missing := sums.keys() - {file.name for file in self.path.iterdir()}:
+        present = {file.name for file in self.path.iterdir()}
+        if missing := sums.keys() - present:
             raise ValueError(f"'{min(missing)}' is missing")
+        for name in sorted(present - sums.keys()):  # The text encoder's are opened only later.
+            if name.endswith((*GRAPH_FILES, TOKENIZER)) and not name.startswith("."):
+                raise ValueError(f"{CHECKSUMS} does not list {name}")
         with ThreadPoolExecutor(threads) as pool:
             digests = pool.map(sha256_of, [self.path / name for name in sums])
             for name, digest in zip(sums, digests, strict=True):

@@ -70,14 +70,12 @@ class BundledHeads:
         self.voting, self.suppression, self._graph = entry.voting, entry.suppression, graph
 
         # Any embedding will do for a weight of 0, and this one spares loading the text encoder.
-        embeddings = {"": bundle.arrays("heads/inputs")["texts"][0]}
+        known = {"": bundle.arrays("heads/inputs")["texts"][0]}
         if texts := [own.value for own in listing.texts + listing.background_texts if own.value]:
-            embeddings.update(zip(texts, detector.encode_prompts(texts), strict=True))
+            known.update(zip(texts, detector.encode_prompts(texts), strict=True))
         self._inputs = {
-            "texts": np.stack([embeddings[own.value] for own in listing.texts]),
-            "background_texts": np.stack(
-                [embeddings[own.value] for own in listing.background_texts]
-            ),
+            "texts": np.stack([known[own.value] for own in listing.texts]),
+            "background_texts": np.stack([known[own.value] for own in listing.background_texts]),
             "weights": np.array(listing.weights, np.float32),
             "background_weights": np.array(listing.background_weights, np.float32),
         }

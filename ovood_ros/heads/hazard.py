@@ -140,9 +140,10 @@ class HazardHead(nn.Module):
 
     def _prior(self, boxes: BoxFeatures) -> Tensor:
         p, (_, shape, words, road) = self.p.prior, boxes
-        traffic_lead = (words.traffic - words.thing + p.traffic_margin).clamp(0, p.max_traffic_lead)
+        traffic_lead = words.traffic - words.thing + p.traffic_margin
+        traffic_lead = traffic_lead.clamp(0.0, p.max_traffic_lead)  # ONNX export fails on an int.
         return (
-            (words.thing - words.ordinary).clamp(-p.max_ordinary_penalty, 0)
+            (words.thing - words.ordinary).clamp(-p.max_ordinary_penalty, 0.0)
             + p.thing_weight * (words.thing - p.usual_thing_logit)
             - p.traffic_weight * traffic_lead * (1 - shape.tiny)
             + road.enclosure

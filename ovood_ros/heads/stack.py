@@ -121,8 +121,8 @@ class HeadStack(nn.Module):
     def _best(self, batch: PatchBatch, groups: Sequence[ScoredBoxes]) -> Tensor:
         """One table holds everything, so that a frame needs a single copy to the host."""
         corners = batch.boxes_xyxy.clamp(0, 1).unbind(-1)
-        table = torch.stack([column for group in groups for column in (*corners, *group)], dim=-1)
-        table = table.unflatten(-1, (len(groups), -1)).transpose(1, 2)
+        columns = [column.float() for group in groups for column in (*corners, *group)]
+        table = torch.stack(columns, dim=-1).unflatten(-1, (len(groups), -1)).transpose(1, 2)
         scores = torch.stack([group.score for group in groups], dim=1)
         rows = scores.topk(torch.sym_min(self.boxes_per_view, scores.shape[-1])).indices
         best, embeddings = _take_rows(table, rows), _take_rows(batch.embeddings, rows.flatten(1))

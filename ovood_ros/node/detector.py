@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import json
+import sys
 import threading
 import traceback
 from collections.abc import Callable, Sequence
@@ -24,6 +25,7 @@ from ovood_ros.errors import OvoodError
 from ovood_ros.node import parameters
 from ovood_ros.node.camera import POLL_S, Camera
 from ovood_ros.node.conditions import ERROR, WARN, Conditions
+from ovood_ros.node.deferring import defer_parameter_changes
 from ovood_ros.node.diagnostics import PERIOD_S, Diagnostics
 from ovood_ros.node.launching import NODE_NAME, READY
 from ovood_ros.node.outputs import Outputs
@@ -69,6 +71,7 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
 
         parameters.declare(self, self.config)
         self.add_on_set_parameters_callback(self._on_parameters)
+        defer_parameter_changes(self, self._worker)
         self.create_service(Trigger, "~/describe", self._describe)
         self.create_timer(POLL_S, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
         back = JumpThreshold(
@@ -135,14 +138,13 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
 
     def on_cleanup(self, state: Any) -> Any:
         if self._server:
-            import torch
-
             for outputs in [lane.outputs for lane in self._server.lanes]:
                 outputs.close()
             self._server.scene.close()
             self._server, self._facts = None, {}
             gc.collect()
-            torch.cuda.empty_cache()
+            if torch := sys.modules.get("torch"):  # A bundle never imports it.
+                torch.cuda.empty_cache()
         self._say_idle("unconfigured")
         return SUCCESS
 

@@ -14,15 +14,21 @@ class Worker:
     def __init__(self, stop: threading.Event, crash: Callable[[BaseException], None]) -> None:
         self._pool = ThreadPoolExecutor(1, "worker")
         self._stop, self._crash = stop, crash
+        self._thread = self._pool.submit(threading.current_thread).result()
         self._queued: set[Callable[[], None]] = set()
 
     def call(self, job: Callable[[], T]) -> T:
         """Run a job between two frames, and wait for it unless the node is stopping."""
-        future = self._pool.submit(job)
+        if threading.current_thread() is self._thread:
+            return job()
+        future = self.submit(job)
         while not wait([future], timeout=0.1).done:
             if self._stop.is_set():
                 raise ModelError("the node is stopping")
         return future.result()
+
+    def submit(self, job: Callable[[], T]) -> Future[T]:
+        return self._pool.submit(job)
 
     def post(self, job: Callable[[], None]) -> None:
         """Queues a job without waiting for it. A job that is already queued is not queued again."""

@@ -1,4 +1,4 @@
-"""Pauses Python's garbage collector."""
+"""Pauses Python's garbage collector, and returns freed memory."""
 
 import ctypes
 import gc

@@ -35,6 +35,14 @@ class ObedientDetector(BlobDetector):
         counts = "encoded_prompts", "encoded_views", "last_batch"
         return json.dumps({name: getattr(self, name) for name in counts})
 
+    def encode_prompts(self, texts, joint=False):
+        """A prompt that is a folder's path is encoded until a file `finish` appears in it."""
+        for folder in (Path(text) for text in texts if text.startswith("/")):
+            (folder / "encoding").touch()
+            while not (folder / "finish").exists():
+                time.sleep(0.01)
+        return super().encode_prompts(texts, joint)
+
     def encode_views(self, views):
         import torch
 

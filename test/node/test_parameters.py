@@ -22,6 +22,23 @@ def test_every_key_is_a_parameter_with_a_description(rig):
     assert {d.name for d in reply.descriptors if not d.read_only} == {"prompts", "threshold"}
 
 
+def test_the_node_answers_while_a_prompt_is_being_encoded(rig, tmp_path):
+    from rclpy.parameter import Parameter
+
+    before, prompts = rig.get("prompts"), [str(tmp_path)]
+    assert rig.set("prompts", before).successful
+    client, parameter = rig.clients["set_parameters"], Parameter("prompts", value=prompts)
+    reply = client.call_async(client.srv_type.Request(parameters=[parameter.to_parameter_msg()]))
+    try:
+        rig.until((tmp_path / "encoding").exists)
+        assert rig.get("prompts") == before and rig.state() == "active" and not reply.done()
+    finally:
+        (tmp_path / "finish").touch()
+    rig.until(reply.done)
+    assert reply.result().results[0].successful and rig.get("prompts") == prompts
+    assert rig.set("prompts", before).successful
+
+
 def test_prompts_change_any_number_of_times_and_in_any_order(rig):
     for seed, (prompts, expected) in enumerate(
         [(["green"], [GREEN]), (["red", "green"], [RED, GREEN]), (["green", "red"], [RED, GREEN])]

@@ -11,7 +11,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from ovood_ros import Pipeline, pipeline
+from ovood_ros import Pipeline, torch_models
 from ovood_ros.config import load_config
 from ovood_ros.detectors import load_detector
 from ovood_ros.frames import View
@@ -51,26 +51,26 @@ def detector(default_weights):
 )
 @torch.no_grad()
 def test_the_graphed_code_neither_waits_nor_uploads(detector, settings, monkeypatch):
-    monkeypatch.setattr(pipeline, "start_checked", lambda *_: "")
+    monkeypatch.setattr(torch_models, "start_checked", lambda *_: "")
     monkeypatch.setattr(LearnedPrompt, "suits", lambda *_: True)
     scorer = Pipeline(load_config("default", None, settings), detector)._scorer
     groups = [torch.empty(2, 3, height, 768, device=META) for height in (448, 256)]
     with NoUploads():
         [packed] = detector._forward(*groups)
         patches = detector._patches(WHOLE, (14, 24), packed[: 14 * 24])
-        road = scorer.heads.learned[0].road(hidden_states([patches, patches]))
-        [table] = scorer._run(*PatchBatch.of([patches, patches])[:-1], road, road)
+        road = scorer.heads.stack.learned[0].road(hidden_states([patches, patches]))
+        [table] = scorer.heads._run(*PatchBatch.of([patches, patches])[:-1], road, road)
     assert (len(packed), len(table), len(road)) == (2 * 22 * 24, 2, 2)
 
 
 @torch.no_grad()
 @pytest.mark.filterwarnings("ignore:Dynamo detected a call")
 def test_the_graphed_code_compiles_as_one_graph_of_static_shapes(detector, monkeypatch):
-    monkeypatch.setattr(pipeline, "start_checked", lambda *_: "")
+    monkeypatch.setattr(torch_models, "start_checked", lambda *_: "")
     monkeypatch.setattr(LearnedPrompt, "suits", lambda *_: True)
     scorer = Pipeline("default", detector)._scorer
     whole = partial(torch.compile, backend="eager", fullgraph=True, dynamic=False)
     [packed] = whole(detector._encode_pixels)(torch.empty(1, 3, 448, 768, device=META))
     batch = PatchBatch.of([detector._patches(WHOLE, (14, 24), packed)])
     road = torch.empty(1, 1, 56, 96, device=META)
-    assert whole(scorer.heads)(batch, RoadMaps(road, road)).shape[:3] == (1, 2, 64)
+    assert whole(scorer.heads.stack)(batch, RoadMaps(road, road)).shape[:3] == (1, 2, 64)

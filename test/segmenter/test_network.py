@@ -51,5 +51,5 @@ def test_the_graphed_code_never_waits_for_the_device():
     """Tensors on the meta device have no values, so code that would wait for one fails on them."""
     runtime = Runtime(torch.device("meta"), "float16", fast=True)
     net = network.Network(load_library_model("random"), read_segmenter("default").decoder, runtime)
-    outputs = net._forward(torch.empty(2, 3, 154, 784, device="meta"))
+    outputs = net.forward(torch.empty(2, 3, 154, 784, device="meta"))
     assert [own.shape[2:] for own in outputs] == [(77, 392), (22, 112), (22, 112)]

@@ -1,0 +1,135 @@
+"""A bundle gives what torch gives."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from bundle.tiny import (
+    SETTINGS,
+    TALL,
+    WIDE,
+    assert_alike,
+    in_torch,
+    tiny_config,
+    tiny_models,
+)
+
+from bag_tools.bundling.export import make_bundle
+from bag_tools.runs.folder import CONFIG
+from ovood_ros import Pipeline
+from ovood_ros.bundle.pixels import picture_of
+from ovood_ros.config.keys import changed
+from ovood_ros.config.loading import read_yaml
+from ovood_ros.errors import ConfigError
+from ovood_ros.frames import Frame, View
+from ovood_ros.heads.correction import Correction, CorrectionParameters
+from ovood_ros.heads.weights import AdaptedDecoder, read_learned
+from ovood_ros.runtime.pixels import resize
+from ovood_ros.segmenter.weights import digest, read_segmenter
+from ovood_ros.wire.images import encode_jpeg
+
+
+@pytest.fixture(scope="module")
+def pipelines(folder):
+    return Pipeline(tiny_config(bundle=str(folder))), in_torch()
+
+
+def heads_output(pipeline, features):
+    """From the same features, so that the heads alone are compared."""
+    [road] = pipeline._roads([(pipeline.stream(), Frame(WIDE))], [features])
+    heads = pipeline._scorer.heads
+    [table, _] = heads(features.features, road.maps)
+    return heads.groups, heads.labels.prompts, table
+
+
+@pytest.mark.parametrize("rgb", [WIDE, TALL], ids=["wide", "tall"])
+def test_frames_of_any_shape_get_the_results_of_torch(pipelines, rgb):
+    assert_alike(*(pipeline(rgb) for pipeline in pipelines))
+
+
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        ["learned:default"],
+        ["dog"],
+        ["learned:default:0.8", "sky:-1"],
+        ["learned:default", "a", "b:0.5", "c", "d", "e", "sky:-1", "tree:-0.5", "wall:-1"],
+    ],
+)
+def test_text_prompts_change_live_and_score_as_in_torch(pipelines, prompts):
+    outputs = []
+    for shared in pipelines:
+        pipeline = shared.variant(shared.config)
+        pipeline.update({"prompts": prompts})
+        [features] = pipeline.encode([(pipeline.stream(), Frame(WIDE))])
+        groups, labels, table = heads_output(pipeline, features)
+        named = [labels[table[g, :, 5].astype(int)] for g in range(len(groups) - 1)]
+        outputs.append((groups, sorted(np.hstack(named)), np.sort(np.delete(table, 5, -1), -2)))
+    (*own, table), (*expected, expected_table) = outputs
+    assert own == expected
+    np.testing.assert_allclose(table, expected_table, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"road.source": "prompt"}, {"road.polygon": "0,1 0.5,0.3 1,1", "road.source": "polygon"}],
+)
+def test_other_sources_of_the_road_work(pipelines, settings):
+    assert_alike(*(own.variant(changed(own.config, settings))(WIDE) for own in pipelines))
+
+
+def test_a_view_is_resized_within_two_grey_levels_of_torch():
+    view = View(TALL[:, ::-1], (10, 20, 180, 200), (96, 224))
+    expected = resize(torch.tensor(view.rgb[20:200, 10:180].copy()), view.size_wh, "bicubic")
+    np.testing.assert_allclose(picture_of(view, view.size_wh)[0], expected, atol=2)
+
+
+def test_the_offline_tool_runs_where_torch_cannot_be_imported(folder, tmp_path):
+    (tmp_path / "frame.jpg").write_bytes(encode_jpeg(WIDE))
+    settings = SETTINGS | {"bundle": folder, "prompts": "[learned:default, dog]"}
+    options = [f"--set={key}={value}" for key, value in settings.items()]
+    script = (
+        "import sys; sys.modules.update(torch=None, torchvision=None, transformers=None)\n"
+        "from bag_tools.cli import main; sys.exit(main())"
+    )
+    command = ["detect", tmp_path / "frame.jpg", "--out", tmp_path / "run", *options]
+    subprocess.run([sys.executable, "-c", script, *command], check=True)
+    run = read_yaml(tmp_path / "run" / CONFIG)
+    assert len(run["facts"]["bundle_sha256"]) == 64
+    assert "onnxruntime" in run["libraries"] and "torch" not in run["libraries"]
+
+
+@pytest.mark.accept
+def test_a_fitted_prompt_and_crops_travel_in_the_bundle(tmp_path):
+    decoder = read_segmenter("default").decoder
+    state = {**decoder.state_dict(), "middle_logit.bias": decoder.middle_logit.bias + 2}
+    p = CorrectionParameters(
+        sign=1, appearance_scale=9, size_scale=9, place_scale=None, dead_zone=0
+    )
+    fitted = replace(
+        read_learned("default"),
+        replaces_shipped=True,
+        corrections=[Correction(np.zeros((1, 516), np.float32), np.full(1, 3, np.float32), p)],
+        decoder=AdaptedDecoder(state, digest(decoder)),
+    )
+    (file := tmp_path / "yard.safetensors").write_bytes(fitted.to_bytes())
+    (crop := tmp_path / "crate.jpg").write_bytes(encode_jpeg(WIDE[40:90, 30:130]))
+    (other := tmp_path / "drain.jpg").write_bytes(encode_jpeg(TALL[80:200]))
+    prompts = ["learned:default", f"learned:{file}", f"image:{crop}", f"image:{other}:-1", "dog"]
+    with tiny_models():
+        make_bundle(tiny_config(prompts=prompts), tmp_path / "bundle")
+    expected, config = (
+        in_torch(prompts=prompts)(WIDE),
+        tiny_config(prompts=prompts, bundle=str(tmp_path / "bundle")),
+    )
+    assert "learned:yard" in expected.candidates.labels
+
+    file.write_bytes(replace(fitted, corrections=()).to_bytes())
+    with pytest.raises(ConfigError, match="is not the file that was bundled"):
+        Pipeline(config)
+    for source in file, crop, other:
+        source.unlink()
+    assert_alike(Pipeline(config)(WIDE), expected)
