@@ -24,7 +24,7 @@ PROGRAM = """
 import os, sys
 from ovood_ros import Pipeline
 from ovood_ros.config import load_config
-from ovood_ros.runtime.check import probe_picture
+from ovood_ros.detectors.check import probe_picture
 settings = dict(pair.split("=", 1) for pair in sys.argv[2:])
 pipeline = Pipeline(load_config(sys.argv[1], None, settings))
 pipeline(probe_picture((1920, 1080)))

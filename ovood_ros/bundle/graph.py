@@ -70,6 +70,7 @@ def _error_share(output: Any, reference: Any, ranked: bool) -> float:
 def _options(threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3  # Errors only.
+    options.enable_cpu_mem_arena = False  # Each graph would keep its own peak of memory.
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return options
