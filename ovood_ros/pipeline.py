@@ -37,7 +37,6 @@ from ovood_ros.scorers.listing import prompts_in_force
 from ovood_ros.scorers.protocol import Learned, Scorer
 from ovood_ros.scorers.raw import RawScorer
 from ovood_ros.scorers.rescoring import rescore, rescored_prompts
-from ovood_ros.segmenter.segmenter import Segmenter
 from ovood_ros.stopwatch import Stopwatch
 from ovood_ros.stream import Masks, Stream
 from ovood_ros.views import USUAL_SIZE_WH, FrameFeatures
@@ -57,7 +56,7 @@ class Pipeline:
         config.check_can_publish()
         self._masks = _masks(config)  # First, so that a bad mask file is refused at once.
         self.models = _load_models(config, detector)
-        self.detector = self.models.detector
+        self.detector, self.segmenter = self.models.detector, self.models.segmenter
         self.fallback: str = self.models.facts["fallback"]
         """Why a slower device or path runs than was asked for; else empty."""
         self._configure(config)
@@ -150,10 +149,7 @@ class Pipeline:
     def _segment(
         self, pairs: Sequence[Pair], features: Sequence[FrameFeatures]
     ) -> list[FrameFeatures]:
-        if not self.segmenter or all(
-            frame.segmentation and frame.adaptation == self.segmenter.adaptation
-            for frame in features
-        ):
+        if not self.segmenter or all(frame.segmentation for frame in features):
             return list(features)
         return self.segmenter.segment(features, [stages.supplied_road(*pair) for pair in pairs])
 
@@ -174,10 +170,8 @@ class Pipeline:
             scorer = CalibratedScorer(in_force, learned, self.models.heads(in_force, learned))
         else:
             scorer = RawScorer(self.detector, config)
-        segmenter = self.models.segmenter(config, learned)
         road_heads = self.models.road_heads(config, learned) if learned else None
         self._find_roads = RoadFinder(self.detector, config, road_heads)
-        self.segmenter: Segmenter | None = segmenter
         self._prompts = frozenset(parse_prompts(in_force.prompts))
         self._rescored = rescored_prompts(in_force, learned)
         self.config, self._scorer, self._learned = config, scorer, learned
@@ -203,6 +197,7 @@ class Pipeline:
         if differing := [k for k in own if k.startswith(MODEL_KEYS) and own[k] != other[k]]:
             raise ConfigError(f"{differing[0]} differs, so the features cannot be shared")
         pipeline = copy.copy(self)
+        pipeline.segmenter = self.segmenter if config.segmenter.enabled else None
         pipeline._masks = _masks(config)
         pipeline._configure(config, learned)
         return pipeline

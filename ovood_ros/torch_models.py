@@ -8,7 +8,6 @@ import torch
 from ovood_ros.config import Config
 from ovood_ros.detectors.check import probe_picture, start_checked
 from ovood_ros.detectors.protocol import Detector, EmbeddingDetector
-from ovood_ros.errors import ConfigError
 from ovood_ros.heads.in_view import load_road_in_view
 from ovood_ros.heads.weights import LearnedPrompt
 from ovood_ros.prompts.parsing import parse_prompts
@@ -18,7 +17,8 @@ from ovood_ros.runtime.threads import limit_threads
 from ovood_ros.scorers.building import load_learned_prompts
 from ovood_ros.scorers.embedding_cache import EmbeddingCache
 from ovood_ros.scorers.on_torch import TorchHeads
-from ovood_ros.segmenter.on_torch import TorchSegmenter
+from ovood_ros.segmenter.network import checked_network
+from ovood_ros.segmenter.segmenter import Segmenter
 from ovood_ros.segmenter.weights import read_segmenter
 from ovood_ros.views import USUAL_SIZE_WH, plan_views
 
@@ -36,10 +36,13 @@ class TorchModels:
         texts = [prompt.value for prompt in parse_prompts(config.prompts) if prompt.kind == "text"]
         probe_word = min(texts, default="box")  # Any word that the detector accepts will do.
         self._fallback = start_checked(self.detector, runtime, views, probe_word)
-        self._segmenter = None
+        self.segmenter = None
         if weights:
-            self._segmenter = segmenter = TorchSegmenter(config, weights, self.detector.runtime)
-            self._fallback = "; ".join(filter(None, (self._fallback, segmenter.fallback)))
+            network, fallback = checked_network(
+                config.segmenter_backbone, weights.decoder, self.detector.runtime
+            )
+            self.segmenter = Segmenter(config, weights, network)
+            self._fallback = "; ".join(filter(None, (self._fallback, fallback)))
         self.embeddings = EmbeddingCache(cast(EmbeddingDetector, self.detector))
 
     @property
@@ -66,11 +69,3 @@ class TorchModels:
     def road_heads(self, config: Config, learned: Sequence[LearnedPrompt]) -> TorchRoadHeads:
         in_view = load_road_in_view(self.embeddings.detector) if config.health.enabled else None
         return TorchRoadHeads([own.heads.road for own in learned], in_view)
-
-    def segmenter(self, config: Config, learned: Sequence[LearnedPrompt]) -> TorchSegmenter | None:
-        """With the decoder of a prompt from `ovood fit --adapt`, if there is one."""
-        segmenter = self._segmenter if config.segmenter.enabled else None
-        adapted = next((file.decoder for file in learned if file.decoder), None)
-        if adapted and not segmenter:
-            raise ConfigError("a prompt from 'ovood fit --adapt' needs segmenter.enabled")
-        return segmenter.adapted(adapted) if segmenter and adapted else segmenter

@@ -20,6 +20,7 @@ from ovood_ros.pipeline import Pipeline
 from ovood_ros.prompts.parsing import Prompt, parse_prompt, parse_prompts
 from ovood_ros.scorers.building import HeadBuilder
 from ovood_ros.scorers.listing import Listing, prompts_in_force
+from ovood_ros.segmenter.network import Network
 from ovood_ros.torch_models import TorchModels
 
 TRACED_TEXTS = ["cone", "dog", "box:0.5", "shadow:-1", "puddle:-0.5"]
@@ -53,7 +54,7 @@ def _write(config: Config, folder: Path, tell: Callable[[str], None]) -> None:
     files = models.load_learned(traced)
     in_force, learned = prompts_in_force(traced, files)
     build = HeadBuilder(in_force, learned, models.embeddings)
-    road, segmenter = models.road_heads(traced, learned), models.segmenter(traced, learned)
+    road, segmenter = models.road_heads(traced, learned), models.segmenter
 
     views = graphs.probe_patches(detector)
     arrays: Arrays = {}
@@ -62,7 +63,7 @@ def _write(config: Config, folder: Path, tell: Callable[[str], None]) -> None:
         graphs.text_graph(detector),
         graphs.road_graph(road, views),
         graphs.heads_graph(build, road, views),
-        *([graphs.segmenter_graph(segmenter.network)] if segmenter else []),
+        *([graphs.segmenter_graph(cast(Network, segmenter.network))] if segmenter else []),
     ):
         tell(f"exporting the {graph.name} graph")
         arrays |= write_graph(graph, folder)
@@ -79,9 +80,7 @@ def _write(config: Config, folder: Path, tell: Callable[[str], None]) -> None:
     if segmenter:
         weights = segmenter.weights
         arrays |= {f"fusion/{name}": array for name, array in vars(weights.network).items()}
-        segmenter_entry = manifest.SegmenterEntry(
-            p=weights.p, adaptation=segmenter.adaptation, seen_frames=weights.seen_frames
-        )
+        segmenter_entry = manifest.SegmenterEntry(p=weights.p, seen_frames=weights.seen_frames)
     libraries = {name: metadata.version(name) for name in ("torch", "transformers", "onnxscript")}
     description = manifest.Manifest(
         version=manifest.VERSION,
@@ -119,7 +118,6 @@ def _learned_entry(prompt: Prompt, file: LearnedPrompt) -> manifest.LearnedEntry
     return manifest.LearnedEntry(
         sha256=sha256_of(learned_path(prompt.value)),
         replaces_shipped=file.replaces_shipped,
-        adapts_segmenter=file.decoder is not None,
         corrections=[own.p for own in file.corrections],
         seen_frames=file.seen_frames,
     )

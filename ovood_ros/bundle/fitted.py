@@ -15,7 +15,6 @@ from ovood_ros.segmenter.fusion import FusionNetwork
 @dataclass(frozen=True)
 class BundledPrompt:
     replaces_shipped: bool
-    adapts_segmenter: bool
     corrections: list[Correction]
     seen_frames: dict[str, list[str]]
 
@@ -34,9 +33,7 @@ def bundled_prompt(bundle: Bundle, prompt: Prompt) -> BundledPrompt:
         Correction(**bundle.arrays(f"{prompt.label}/{number}"), p=p)
         for number, p in enumerate(entry.corrections)
     ]
-    return BundledPrompt(
-        entry.replaces_shipped, entry.adapts_segmenter, corrections, entry.seen_frames
-    )
+    return BundledPrompt(entry.replaces_shipped, corrections, entry.seen_frames)
 
 
 class BundledSegmenterWeights(FittedSegmenter):

@@ -29,7 +29,6 @@ class LearnedEntry(Parameters):
     sha256: str
     """Of the learned prompt's file."""
     replaces_shipped: bool
-    adapts_segmenter: bool
     corrections: list[CorrectionParameters]
     seen_frames: dict[str, list[str]]
 
@@ -45,7 +44,6 @@ class HeadsEntry(Parameters):
 
 class SegmenterEntry(Parameters):
     p: SegmenterParameters
-    adaptation: str
     seen_frames: dict[str, list[str]]
 
 

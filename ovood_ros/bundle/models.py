@@ -29,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 class BundledModels:
     captures_graphs = False
+    segmenter: Segmenter | None = None
 
     def __init__(self, config: Config) -> None:
         target, fallback = choose_target(config.device, config.precision), ""
@@ -54,14 +55,14 @@ class BundledModels:
         }
 
     def _open(self, config: Config, target: Target, threads: int) -> None:
-        bundle, self._segmenter = self._bundle, None
+        bundle = self._bundle
         self._detector = BundledDetector(bundle, target, threads)
         self._road = Graph(bundle, "road", target.without_engines(), threads)
         self._heads = Graph(bundle, "heads", target.without_engines(), threads)
         if config.segmenter.enabled and (entry := bundle.manifest.segmenter):
             network = partial(_map_views, Graph(bundle, "segmenter", target, threads))
             weights = BundledSegmenterWeights(bundle, entry)
-            self._segmenter = Segmenter(config, weights, network, entry.adaptation)
+            self.segmenter = Segmenter(config, weights, network)
 
     @property
     def detector(self) -> Detector:
@@ -80,11 +81,6 @@ class BundledModels:
 
     def road_heads(self, config: Config, learned: Sequence[BundledPrompt]) -> BundledRoadHeads:
         return BundledRoadHeads(self._road)
-
-    def segmenter(self, config: Config, learned: Sequence[BundledPrompt]) -> Segmenter | None:
-        if not config.segmenter.enabled and any(file.adapts_segmenter for file in learned):
-            raise ConfigError("a prompt from 'ovood fit --adapt' needs segmenter.enabled")
-        return self._segmenter if config.segmenter.enabled else None
 
     def _check_settings(self, config: Config) -> None:
         manifest = self._bundle.manifest

@@ -53,12 +53,8 @@ def road_for(maps: Segmentation, road: Road | None) -> Floats:
 
 
 class Segmenter:
-    def __init__(
-        self, config: Config, weights: FittedSegmenter, network: MapViews, adaptation: str = ""
-    ) -> None:
-        """`adaptation` is as in `FrameFeatures`."""
-        self.weights, self.network, self.adaptation = weights, network, adaptation
-        self._config = config.segmenter
+    def __init__(self, config: Config, weights: FittedSegmenter, network: MapViews) -> None:
+        self.weights, self.network, self._config = weights, network, config.segmenter
 
     def segment(
         self, features: Sequence[FrameFeatures], roads: Sequence[Road | None]
@@ -67,7 +63,7 @@ class Segmenter:
         images, p = [frame.views[0].view.rgb for frame in features], self.weights.p.views
         maps = view_maps(self.network, images, roads, self._config, p)
         return [
-            replace(frame, segmentation=segmentation_of(views, p), adaptation=self.adaptation)
+            replace(frame, segmentation=segmentation_of(views, p))
             for frame, views in zip(features, maps, strict=True)
         ]
 

@@ -26,9 +26,8 @@ from ovood_ros.config.loading import read_yaml
 from ovood_ros.errors import ConfigError
 from ovood_ros.frames import Frame, View
 from ovood_ros.heads.correction import Correction, CorrectionParameters
-from ovood_ros.heads.weights import AdaptedDecoder, read_learned
+from ovood_ros.heads.weights import read_learned
 from ovood_ros.runtime.pixels import resize
-from ovood_ros.segmenter.weights import digest, read_segmenter
 from ovood_ros.wire.images import encode_jpeg
 
 
@@ -103,9 +102,16 @@ def test_the_offline_tool_runs_where_torch_cannot_be_imported(folder, tmp_path):
 
 
 @pytest.mark.accept
+def test_the_mean_of_prompts_is_that_of_torch(tmp_path):
+    with tiny_models():
+        make_bundle(tiny_config(combine="mean"), tmp_path / "bundle")
+    for prompts in ["learned:default"], ["dog", "box:0.5"]:
+        config = tiny_config(combine="mean", prompts=prompts, bundle=str(tmp_path / "bundle"))
+        assert_alike(Pipeline(config)(WIDE), in_torch(combine="mean", prompts=prompts)(WIDE))
+
+
+@pytest.mark.accept
 def test_a_fitted_prompt_and_crops_travel_in_the_bundle(tmp_path):
-    decoder = read_segmenter("default").decoder
-    state = {**decoder.state_dict(), "middle_logit.bias": decoder.middle_logit.bias + 2}
     p = CorrectionParameters(
         sign=1, appearance_scale=9, size_scale=9, place_scale=None, dead_zone=0
     )
@@ -113,7 +119,6 @@ def test_a_fitted_prompt_and_crops_travel_in_the_bundle(tmp_path):
         read_learned("default"),
         replaces_shipped=True,
         corrections=[Correction(np.zeros((1, 516), np.float32), np.full(1, 3, np.float32), p)],
-        decoder=AdaptedDecoder(state, digest(decoder)),
     )
     (file := tmp_path / "yard.safetensors").write_bytes(fitted.to_bytes())
     (crop := tmp_path / "crate.jpg").write_bytes(encode_jpeg(WIDE[40:90, 30:130]))
