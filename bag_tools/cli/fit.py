@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bag_tools.cli.options import ConfigFile, Preset, Settings, load, require_torch
+from bag_tools.cli.options import ConfigFile, Preset, Settings, load, require_torch, without_bundle
 
 if TYPE_CHECKING:
     from bag_tools.training.examples import Example
@@ -86,12 +86,12 @@ def command(
     from bag_tools.training.tuning.starting import config_of_runs
     from ovood_ros.errors import InputError
 
+    require_torch("fit")
     if out.exists():
         raise InputError(f"{out} exists already")
     if not (preset or config or scratch):
         config = config_of_runs(data)
-    resolved = load(preset or "default", config, settings)
-    require_torch("fit", resolved)
+    resolved = without_bundle(load(preset or "default", config, settings))
     options = _ScratchOptions(tuple(threshold_on or ()), false_alarms, roads, variations)
     out.parent.mkdir(parents=True, exist_ok=True)
     with atomic(out) as unfinished:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ovood_ros.errors import ConfigError, ModelError
+from ovood_ros.errors import ModelError
 
 if TYPE_CHECKING:
     from ovood_ros.config import Config
@@ -36,9 +36,14 @@ def load(preset: str, file: Path | None, settings: list[str] | None) -> Config:
     return load_config(preset, file, settings or ())
 
 
-def require_torch(command: str, config: Config | None = None) -> None:
-    """For a command that works on the torch modules, which a bundle and its install lack."""
-    if config and config.bundle:
-        raise ConfigError(f"'ovood {command}' works on the torch models; leave bundle unset")
+def without_bundle(config: Config) -> Config:
+    """Training needs the torch modules, also where its config is that of a bundle's run."""
+    from ovood_ros.config.keys import changed
+
+    in_torch = {"bundle": "", "device": "auto", "precision": "auto"}
+    return changed(config, in_torch) if config.bundle else config
+
+
+def require_torch(command: str) -> None:
     if not importlib.util.find_spec("torch"):
         raise ModelError(f"'ovood {command}' needs torch; use the full install, pip install .")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bag_tools.cli.fit import FalseAlarms, Out, Roads, ThresholdOn, Variations
-from bag_tools.cli.options import ConfigFile, Settings, load, require_torch
+from bag_tools.cli.options import ConfigFile, Settings, load, require_torch, without_bundle
 
 Data = Annotated[
     list[Path], typer.Argument(metavar="DATA...", help="Datasets with masks of real hazards.")
@@ -48,13 +48,13 @@ def command(
     settings: Settings = None,
 ) -> None:
     """Train the segmenter, and its fusion with the detector."""
+    require_torch("train")
     from bag_tools.cli.fit import print_figures, progress_steps, threshold_frames
     from bag_tools.files import atomic
     from bag_tools.training.examples import labelled, read_roads
     from ovood_ros.errors import InputError
 
-    resolved, polygons = load("default", config, settings), read_roads(roads)
-    require_torch("train", resolved)
+    resolved, polygons = without_bundle(load("default", config, settings)), read_roads(roads)
     if out.exists():
         raise InputError(f"{out} exists already")
     for folder in (streets, cut_outs):

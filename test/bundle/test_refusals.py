@@ -8,6 +8,7 @@ import pytest
 from bundle.tiny import tiny_config
 
 from bag_tools.cli import main
+from bag_tools.cli.options import without_bundle
 from ovood_ros import Pipeline
 from ovood_ros.bundle.folder import ARRAYS, CHECKSUMS, MANIFEST, sha256_of
 from ovood_ros.bundle.providers import PROVIDERS, choose_target
@@ -117,6 +118,11 @@ def test_a_provider_that_cannot_start_is_an_error_unless_the_device_is_auto(fold
             start(folder, device=device)
     pipeline = start(folder, device="auto")
     assert pipeline.facts["device"] == "cpu" and "CUDAExecutionProvider" in pipeline.fallback
+
+
+def test_a_fit_takes_the_config_of_a_bundles_run_to_torch():
+    config = without_bundle(tiny_config(bundle="gone", device="tensorrt", threshold=0.7))
+    assert (config.bundle, config.device, config.threshold) == ("", "auto", 0.7)
 
 
 def test_engines_are_kept_apart_by_bundle_and_precision(gpu_build, tmp_path, monkeypatch):
