@@ -82,11 +82,11 @@ def command(
     Without --preset and --config, a run's own config is used. --threshold-on, --false-alarms,
     --roads and --variations are for --scratch.
     """
+    require_torch("fit")
     from bag_tools.files import atomic
     from bag_tools.training.tuning.starting import config_of_runs
     from ovood_ros.errors import InputError
 
-    require_torch("fit")
     if out.exists():
         raise InputError(f"{out} exists already")
     if not (preset or config or scratch):

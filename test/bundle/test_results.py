@@ -26,6 +26,7 @@ from ovood_ros.config.loading import read_yaml
 from ovood_ros.errors import ConfigError
 from ovood_ros.frames import Frame, View
 from ovood_ros.heads.correction import Correction, CorrectionParameters
+from ovood_ros.heads.outputs import ScoredBoxes
 from ovood_ros.heads.weights import read_learned
 from ovood_ros.runtime.pixels import resize
 from ovood_ros.wire.images import encode_jpeg
@@ -36,12 +37,19 @@ def pipelines(folder):
     return Pipeline(tiny_config(bundle=str(folder))), in_torch()
 
 
-def heads_output(pipeline, features):
-    """From the same features, so that the heads alone are compared."""
-    [road] = pipeline._roads([(pipeline.stream(), Frame(WIDE))], [features])
-    heads = pipeline._scorer.heads
-    [table, _] = heads(features.features, road.maps)
-    return heads.groups, heads.labels.prompts, table
+def heads_output(pipeline):
+    """For the whole view of `WIDE`, which is not resized: groups, labels and the other columns."""
+    pairs, heads = [(pipeline.stream(), Frame(WIDE))], pipeline._scorer.heads
+    [features] = pipeline.encode(pairs)
+    [road] = pipeline._roads(pairs, [features])
+    table, column = heads(features.features, road.maps)[0], 4 + ScoredBoxes._fields.index("label")
+    labels = heads.labels.prompts[table[:-1, :, column].astype(int)]
+    return heads.groups, sorted(labels.flat), np.sort(np.delete(table, column, -1), -2)
+
+
+def assert_same_heads(output, expected):
+    assert output[:2] == expected[:2]
+    np.testing.assert_allclose(output[2], expected[2], atol=2e-3)
 
 
 @pytest.mark.parametrize("rgb", [WIDE, TALL], ids=["wide", "tall"])
@@ -59,17 +67,10 @@ def test_frames_of_any_shape_get_the_results_of_torch(pipelines, rgb):
     ],
 )
 def test_text_prompts_change_live_and_score_as_in_torch(pipelines, prompts):
-    outputs = []
-    for shared in pipelines:
-        pipeline = shared.variant(shared.config)
+    variants = [shared.variant(shared.config) for shared in pipelines]
+    for pipeline in variants:
         pipeline.update({"prompts": prompts})
-        [features] = pipeline.encode([(pipeline.stream(), Frame(WIDE))])
-        groups, labels, table = heads_output(pipeline, features)
-        named = [labels[table[g, :, 5].astype(int)] for g in range(len(groups) - 1)]
-        outputs.append((groups, sorted(np.hstack(named)), np.sort(np.delete(table, 5, -1), -2)))
-    (*own, table), (*expected, expected_table) = outputs
-    assert own == expected
-    np.testing.assert_allclose(table, expected_table, atol=2e-3)
+    assert_same_heads(*map(heads_output, variants))
 
 
 @pytest.mark.parametrize(
@@ -123,18 +124,18 @@ def test_a_fitted_prompt_and_crops_travel_in_the_bundle(tmp_path):
     (file := tmp_path / "yard.safetensors").write_bytes(fitted.to_bytes())
     (crop := tmp_path / "crate.jpg").write_bytes(encode_jpeg(WIDE[40:90, 30:130]))
     (other := tmp_path / "drain.jpg").write_bytes(encode_jpeg(TALL[80:200]))
-    prompts = ["learned:default", f"learned:{file}", f"image:{crop}", f"image:{other}:-1", "dog"]
+    prompts = ["learned:default", f"learned:{file}", f"image:{crop}:1e-6", f"image:{other}:-1"]
     with tiny_models():
         make_bundle(tiny_config(prompts=prompts), tmp_path / "bundle")
-    expected, config = (
-        in_torch(prompts=prompts)(WIDE),
-        tiny_config(prompts=prompts, bundle=str(tmp_path / "bundle")),
-    )
-    assert "learned:yard" in expected.candidates.labels
+    config = tiny_config(prompts=prompts, bundle=str(tmp_path / "bundle"))
+    expected = in_torch(prompts=prompts)
+    assert expected(WIDE).candidates.labels[0] == "learned:yard"
 
     file.write_bytes(replace(fitted, corrections=()).to_bytes())
     with pytest.raises(ConfigError, match="is not the file that was bundled"):
         Pipeline(config)
     for source in file, crop, other:
         source.unlink()
-    assert_alike(Pipeline(config)(WIDE), expected)
+    pipeline = Pipeline(config)
+    assert_alike(pipeline(WIDE), expected(WIDE))
+    assert_same_heads(heads_output(pipeline), heads_output(expected))

@@ -54,13 +54,13 @@ def in_torch(**settings):
         return Pipeline(tiny_config(fast=False, **settings))
 
 
-def assert_alike(result, expected, atol=0.01):
+def assert_alike(result, expected):
     """The two resize within a grey level of each other, so the results are close and not equal."""
     assert result.faults == expected.faults
-    np.testing.assert_allclose(result.anomaly_map, expected.anomaly_map, atol=5 * atol)
+    np.testing.assert_allclose(result.anomaly_map, expected.anomaly_map, atol=0.05)
     found, wanted = result.candidates, expected.candidates
     assert len(wanted)
     for row in np.argsort(-wanted.scores)[:3]:
         near = np.abs(found.boxes_xyxy - wanted.boxes_xyxy[row]).max(axis=1) < 3
         same = (found.labels == wanted.labels[row]) & (found.names == wanted.names[row])
-        assert (near & same & (np.abs(found.scores - wanted.scores[row]) < atol)).any()
+        assert (near & same & np.isclose(found.scores, wanted.scores[row], rtol=0.05)).any()
