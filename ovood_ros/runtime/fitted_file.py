@@ -53,7 +53,8 @@ class FittedFile:
         try:
             with safe_open(path, "pt") as file:
                 metadata = json.loads(file.metadata()[self.key])
-                tensors = {key: file.get_tensor(key).float() for key in file.keys()}  # noqa: SIM118
+                # Copied, since they map the file, which may be overwritten while the node runs.
+                tensors = {key: file.get_tensor(key).float().clone() for key in file.keys()}  # noqa: SIM118
             if (version := metadata["version"]) > self.version:
                 raise ConfigError(
                     f"{path} has format version {version}; this release reads up to {self.version}"
