@@ -64,7 +64,7 @@ class Detections:
     masks: NDArray[np.object_]
     """(N,) for each a 2-D array of booleans that spans its box, at any resolution; or None."""
     embeddings: Floats
-    """(N, D) appearance vectors of unit length; NaN where a box has none. D is 0 if no box has one."""
+    """(N, D) appearance vectors of unit length; NaN where a box has none. D is 0 if none has."""
 
     @classmethod
     def of(
