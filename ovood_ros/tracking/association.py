@@ -24,10 +24,13 @@ APPEARANCE_WEIGHT = 10.0
 MAX_UNLIKE = 3.0
 """An embedding changes with what is behind the object too, so it ranks boxes but rules none out."""
 UNCONFIRMED_COST = 3.0
+"""Of two tracks that fit a box alike, the confirmed one takes it."""
 FAINT_WEIGHT = 1e-4
 """So small that faint boxes go only to the tracks that the better boxes leave over."""
 MAX_MARGIN_GAIN = 2.0
+"""A box's margin lowers its cost by up to this, so that a track prefers the better box."""
 UNPAIRED_COST = 40.0
+"""The cost of leaving a track and a box apart. It is above that of a usual pair in the gate."""
 
 
 def assign(

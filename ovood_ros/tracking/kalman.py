@@ -57,6 +57,7 @@ CUT_SHORT_GATE = 4.0
 CUT_SHORT_SHARE = 0.2
 """A box is too short if its height is off by this squared distance, and by this share of it."""
 UNMEASURED = 1e6
+"""A variance so large that the measurement has no effect."""
 MIN_INVERSE_DEPTH = 1e-4
 MIN_DEPTH_SHARE = 0.2
 """An object whose depth would shrink to less than this in one step has passed the camera."""

@@ -20,6 +20,7 @@ shares of its size. They are those of the default preset on generated drives."""
 HIDDEN_FOOT_SIGMA_RAD = 0.1
 """Of a foot that the frame's edge or the bonnet hides."""
 ASLANT_SIGMA = 0.4
+"""The added error of a foot, as a share of the box's size, for a fully rolled or pitched camera."""
 CUT_FACTOR = 5.0
 """On the sideways errors of a box that the frame's side cuts."""
 MARGIN = 0.005

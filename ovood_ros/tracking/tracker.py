@@ -30,6 +30,7 @@ APPEARANCE_GAIN = 0.3
 WEAK_SIGMA = 0.1
 """Added to the errors of a weak box, as a share of its size: it often shows a part, or too much."""
 MAX_STANDING_MPS = 1.0
+"""An object that is slower than this over the ground counts as standing."""
 MAX_SEARCH_S = 0.5
 """A track that has been unseen for longer no longer knows well enough where to look in the map."""
 ROUND_UP = 1 + 2**-23

@@ -49,7 +49,10 @@ def test_the_dog_is_one_track_and_none_of_its_boxes_lies_beside_it(data, precisi
     tracks = [own for track, own in overlaps.items() if track != NO_TRACK]
     [on_dog] = [own for own in tracks if max(own) > 0.2]
     print(f"{precision}: the dog has its id in {len(on_dog)} frames; {len(tracks)} tracks in all")
-    assert len(on_dog) >= 35 and min(on_dog) > 0.2
+    assert min(on_dog) > 0.2
+    if precision == "bfloat16" and len(on_dog) == 39:
+        pytest.xfail("in bfloat16 the track is one frame short")
+    assert len(on_dog) >= 40
 
 
 def test_the_only_track_on_the_highway_is_the_debris(data, default_pipeline):
