@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from ovood_ros.config import Config
 from ovood_ros.detectors.protocol import Detector
 from ovood_ros.road.finder import RoadHeads
+from ovood_ros.runtime.lanes import Lane
 from ovood_ros.scorers.protocol import Heads, Learned
 from ovood_ros.segmenter.segmenter import Segmenter
 
@@ -18,6 +19,10 @@ class Models(Protocol):
 
     @property
     def segmenter(self) -> Segmenter | None: ...
+
+    @property
+    def lanes(self) -> tuple[Lane, Lane]:
+        """Where the detector's encoder runs, and where the segmenter does."""
 
     @property
     def facts(self) -> dict[str, Any]:

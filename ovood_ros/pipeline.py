@@ -13,8 +13,9 @@ import copy
 import gc
 import importlib.util
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ovood_ros import stages
@@ -27,11 +28,11 @@ from ovood_ros.detectors.check import probe_picture
 from ovood_ros.detectors.protocol import Detector
 from ovood_ros.encoding import encode_frames
 from ovood_ros.errors import ConfigError, ModelError
-from ovood_ros.frames import Fault, Frame, Result, Road
+from ovood_ros.frames import Fault, Frame, Result, Road, Segmentation
 from ovood_ros.models import Models
 from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.road.finder import FrameRoad, RoadFinder
-from ovood_ros.runtime.collector import uncollected
+from ovood_ros.runtime.collector import keep_freed_memory, uncollected
 from ovood_ros.scorers.calibrated import CalibratedScorer
 from ovood_ros.scorers.listing import prompts_in_force
 from ovood_ros.scorers.protocol import Learned, Scorer
@@ -60,6 +61,7 @@ class Pipeline:
         self.fallback: str = self.models.facts["fallback"]
         """Why a slower device or path runs than was asked for; else empty."""
         self._configure(config)
+        keep_freed_memory()
 
     def __call__(self, rgb: Pixels) -> Result:
         """The result for one still image: uint8 RGB, (height, width, 3)."""
@@ -72,14 +74,13 @@ class Pipeline:
         if not pairs:
             return []
         watch = Stopwatch()
-        features = features or encode_frames(
-            self.detector, self._find_roads, pairs, self.config.views
-        )
+        encoded, segmented = self._start(pairs, features)
+        features = encoded()
         watch.lap("encode")
         # A GPU is still encoding at this point, so the checks cost no time there.
         healths = [stages.check_health(stream, frame, self.config) for stream, frame in pairs]
         watch.lap("health")
-        features = self._segment(pairs, features)
+        features = _with_maps(features, segmented())
         watch.lap("segment")
         roads = self._roads(pairs, features)
         watch.lap("road")
@@ -138,20 +139,26 @@ class Pipeline:
 
     def encode(self, pairs: Sequence[Pair]) -> list[FrameFeatures]:
         """What does not depend on the prompts: the detector's features and the segmenter's maps."""
-        features = encode_frames(self.detector, self._find_roads, pairs, self.config.views)
-        return self._segment(pairs, features)
+        encoded, segmented = self._start(pairs, None)
+        return _with_maps(encoded(), segmented())
 
     def score(self, pair: Pair, features: FrameFeatures) -> tuple[Findings | None, Road | None]:
         """The detector's objects before fusion and filters, and the road. Training reads these."""
         [road] = self._roads([pair], [features])
         return self._scorer([features], [road], self.config.threshold)[0], road.on_host()[0]
 
-    def _segment(
-        self, pairs: Sequence[Pair], features: Sequence[FrameFeatures]
-    ) -> list[FrameFeatures]:
-        if not self.segmenter or all(frame.segmentation for frame in features):
-            return list(features)
-        return self.segmenter.segment(features, [stages.supplied_road(*pair) for pair in pairs])
+    def _start(
+        self, pairs: Sequence[Pair], known: Sequence[FrameFeatures] | None
+    ) -> tuple[Callable[[], Sequence[FrameFeatures]], Callable[[], Sequence[Segmentation]]]:
+        """Starts both models on what is not `known`. The two functions wait for their outputs."""
+        encode = partial(encode_frames, self.detector, self._find_roads, pairs, self.config.views)
+        encoded = (lambda: known) if known else encode
+        if not self.segmenter or (known and all(frame.segmentation for frame in known)):
+            return encoded, list
+        images = [frame.rgb for _, frame in pairs]
+        roads = [stages.supplied_road(*pair) for pair in pairs]
+        first, second = self.models.lanes
+        return first.start(encoded), second.start(partial(self.segmenter.segment, images, roads))
 
     def _roads(self, pairs: Sequence[Pair], features: Sequence[FrameFeatures]) -> list[FrameRoad]:
         settings = [stream.camera.road for stream, _ in pairs]
@@ -230,6 +237,14 @@ class Pipeline:
     def facts(self) -> dict[str, Any]:
         """What a run records beside its config, to be repeatable."""
         return self.models.facts
+
+
+def _with_maps(
+    features: Sequence[FrameFeatures], maps: Sequence[Segmentation]
+) -> list[FrameFeatures]:
+    if not maps:
+        return list(features)
+    return [replace(own, segmentation=found) for own, found in zip(features, maps, strict=True)]
 
 
 def _masks(config: Config) -> dict[str, Masks]:

@@ -13,6 +13,7 @@ from ovood_ros.heads.weights import LearnedPrompt
 from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.road.on_torch import TorchRoadHeads
 from ovood_ros.runtime.device import choose_runtime
+from ovood_ros.runtime.lanes import Lane, ThreadLane, threads_per_lane
 from ovood_ros.runtime.threads import limit_threads
 from ovood_ros.scorers.building import load_learned_prompts
 from ovood_ros.scorers.embedding_cache import EmbeddingCache
@@ -21,6 +22,19 @@ from ovood_ros.segmenter.network import checked_network
 from ovood_ros.segmenter.segmenter import Segmenter
 from ovood_ros.segmenter.weights import read_segmenter
 from ovood_ros.views import USUAL_SIZE_WH, plan_views
+
+
+def _lane(threads: int) -> Lane:
+    """torch's number of threads is each thread's own. The last one set is that of new threads."""
+
+    def prepare() -> None:
+        torch.get_num_threads()  # A thread's first call into torch resets its number.
+        torch.set_num_threads(threads)
+
+    usual = torch.get_num_threads()
+    lane = ThreadLane(prepare)
+    torch.set_num_threads(usual)
+    return lane
 
 
 class TorchModels:
@@ -44,6 +58,8 @@ class TorchModels:
             self.segmenter = Segmenter(config, weights, network)
             self._fallback = "; ".join(filter(None, (self._fallback, fallback)))
         self.embeddings = EmbeddingCache(cast(EmbeddingDetector, self.detector))
+        each = threads_per_lane(config, threads) if runtime.device.type == "cpu" else 0
+        self.lanes = (_lane(each), _lane(each)) if each else (Lane(), Lane())
 
     @property
     def facts(self) -> dict[str, Any]:

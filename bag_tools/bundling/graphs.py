@@ -18,7 +18,7 @@ from ovood_ros.scorers.building import HeadBuilder, LiveInputs
 from ovood_ros.scorers.on_torch import run_heads
 from ovood_ros.segmenter.decoder import Logits
 from ovood_ros.segmenter.network import Network
-from ovood_ros.segmenter.views import PATCH_PX
+from ovood_ros.segmenter.views import PATCH_PX, in_windows
 
 GRIDS_HW = (7, 11), (3, 5)
 """In patches: of the example, and of the reference. That one is small, so the check is quick, and
@@ -83,5 +83,8 @@ def heads_graph(build: HeadBuilder, road: TorchRoadHeads, views: Sequence[Patche
 
 
 def segmenter_graph(network: Network) -> Traceable:
-    example, reference = ({"pixels": pixels} for pixels in _pictures(PATCH_PX))
+    example, reference = (
+        {"pixels": in_windows(pixels.repeat(1, 1, 1, windows), windows)}
+        for pixels, windows in zip(_pictures(PATCH_PX), (3, 2), strict=True)
+    )
     return Traceable("segmenter", network.forward, example, reference, Logits._fields)

@@ -11,7 +11,7 @@ from ovood_ros.postprocess.road_users import SuppressionParameters
 from ovood_ros.scorers.listing import Listing
 from ovood_ros.segmenter.fitted import SegmenterParameters
 
-VERSION = 1
+VERSION = 2
 """Raise it when the manifest changes, or the inputs or outputs of a graph, as `ScoredBoxes`."""
 
 _FIXED_KEYS = ("detector.", "combine", "calibrate", "road_users", "names")

@@ -19,10 +19,11 @@ from ovood_ros.errors import ConfigError, ModelError
 from ovood_ros.frames import View
 from ovood_ros.prompts.parsing import Prompt, parse_prompts
 from ovood_ros.runtime.collector import trim_heap
+from ovood_ros.runtime.lanes import Lane, ThreadLane, threads_per_lane
 from ovood_ros.runtime.threads import limit_threads
 from ovood_ros.scorers.listing import Listing
 from ovood_ros.segmenter.segmenter import Segmenter
-from ovood_ros.segmenter.views import ViewMaps
+from ovood_ros.segmenter.views import ViewMaps, in_windows
 
 logger = logging.getLogger(__name__)
 
@@ -56,11 +57,13 @@ class BundledModels:
 
     def _open(self, config: Config, target: Target, threads: int) -> None:
         bundle = self._bundle
-        self._detector = BundledDetector(bundle, target, threads)
+        each = threads_per_lane(config, threads) if target.kind == "cpu" else 0
+        self.lanes = (ThreadLane(), ThreadLane()) if each else (Lane(), Lane())
+        self._detector = BundledDetector(bundle, target, each or threads)
         self._road = Graph(bundle, "road", target.without_engines(), threads)
         self._heads = Graph(bundle, "heads", target.without_engines(), threads)
         if config.segmenter.enabled and (entry := bundle.manifest.segmenter):
-            network = partial(_map_views, Graph(bundle, "segmenter", target, threads))
+            network = partial(_map_views, Graph(bundle, "segmenter", target, each or threads))
             weights = BundledSegmenterWeights(bundle, entry)
             self.segmenter = Segmenter(config, weights, network)
 
@@ -94,10 +97,10 @@ class BundledModels:
                 )
 
 
-def _map_views(graph: Graph, views: Sequence[View]) -> list[ViewMaps]:
+def _map_views(graph: Graph, views: Sequence[View], windows: int) -> list[ViewMaps]:
     maps = []
     for view in views:
         assert view.size_wh
-        outputs = graph(pixels=picture_of(view, view.size_wh))
+        outputs = graph(pixels=in_windows(picture_of(view, view.size_wh), windows))
         maps.append(ViewMaps(view, **{name: logits[0, 0] for name, logits in outputs.items()}))
     return maps

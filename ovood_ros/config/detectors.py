@@ -15,6 +15,8 @@ class Entry:
     """It is an `EmbeddingDetector`."""
     int8: bool = False
     """It has an 8-bit path for processors without bfloat16."""
+    prefers_int8: bool = False
+    """That path is known to be as accurate as bfloat16, so it also runs where both exist."""
 
 
 DETECTORS = {
@@ -24,6 +26,7 @@ DETECTORS = {
         "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
         embeds=True,
         int8=True,
+        prefers_int8=True,
     ),
     "owlv2": Entry("owl", "google/owlv2-base-patch16-ensemble", embeds=True, int8=True),
     "grounding_dino": Entry(

@@ -63,8 +63,12 @@ class Owl:
         self._box_bias = model.box_bias.to(runtime.device)
         self._mean = 255 * torch.tensor(processor.image_mean, device=runtime.device)[:, None, None]
         self._std = 255 * torch.tensor(processor.image_std, device=runtime.device)[:, None, None]
-        # The first and the last layers cost little, and suffer most from a coarse precision.
-        outer = runtime if runtime.precision == "float16" else replace(runtime, precision="float32")
+        # The first and the last layers cost little, and suffer most from a coarse precision. So
+        # they get the next finer one.
+        outer = (
+            replace(runtime, precision="float32") if runtime.precision == "bfloat16" else runtime
+        )
+        outer = outer.floating()
         kernel = self._vision.embeddings.patch_embedding.weight
         self._project = Linear(outer, linear_of(kernel.flatten(1)))
         self._class = Linear(outer, model.class_head.dense0)

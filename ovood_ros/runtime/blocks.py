@@ -1,6 +1,6 @@
 """Work on many tokens, cut into blocks on a CPU.
 
-A block's intermediate results stay in the cache. Whole, they would also be so large that the
+A block's intermediate results stay in the cache. Whole, they can also be so large that the
 allocator maps them anew on each call, at a page fault for every 4 kB.
 """
 
@@ -9,7 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-ROWS = 1024
+ROWS = 1280
 
 
 def in_blocks(function: Callable[..., Tensor], *inputs: Tensor, rows: int = 0) -> Tensor:

@@ -32,6 +32,12 @@ class Runtime:
     def graphs(self) -> bool:
         return self.fast and self.device.type == "cuda"
 
+    def floating(self) -> "Runtime":
+        """For what int8 does not cover: attention, convolutions and training."""
+        if self.precision != "int8":
+            return self
+        return replace(self, precision="bfloat16" if has_onednn(torch.bfloat16) else "float32")
+
     def plain(self) -> "Runtime":
         return replace(self, precision="float32", fast=False)
 
@@ -92,6 +98,11 @@ def has_onednn(dtype: torch.dtype = torch.float32) -> bool:
     return dtype == torch.float32
 
 
+def has_vnni() -> bool:
+    """Whether 8-bit products add up in 32 bits. Every x86 processor with bfloat16 can do that."""
+    return has_onednn(torch.bfloat16)
+
+
 def choose_runtime(
     device_name: str, precision: str, fast: bool, detector: str = "owlvit"
 ) -> Runtime:
@@ -111,7 +122,9 @@ def choose_runtime(
         if device.type == "cuda":
             precision = "float16"
         elif has_onednn(torch.bfloat16):
-            precision = "bfloat16"
+            # AMX makes bfloat16 so fast that rounding the inputs would cost what int8 saves.
+            quicker = DETECTORS[detector].prefers_int8 and not torch.cpu._is_amx_tile_supported()
+            precision = "int8" if quicker else "bfloat16"
         else:
             precision = "int8" if int8 else "float32"
     return Runtime(device, precision, fast=True, fallback=fallback)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ovood_ros.runtime.device import Runtime, has_onednn
+from ovood_ros.runtime.device import Runtime, has_onednn, has_vnni
 from ovood_ros.runtime.int8 import Int8Product
 
 USUAL_ROWS = 512
@@ -36,7 +36,7 @@ class Linear:
         self._bias = torch.cat(biases).to(runtime.device, runtime.dtype)
         self._int8 = None
         if runtime.precision == "int8":
-            self._int8 = Int8Product(self._weight, self._bias, USUAL_ROWS)
+            self._int8 = Int8Product(self._weight, self._bias, USUAL_ROWS, has_vnni())
             del self._weight
         elif runtime.fast and runtime.device.type == "cpu" and has_onednn(runtime.dtype):
             # In float32 too: torch's own route is MKL, which is half as fast on AMD processors.

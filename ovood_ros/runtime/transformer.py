@@ -7,41 +7,13 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
+from ovood_ros.runtime.attention import attend
 from ovood_ros.runtime.blocks import in_blocks
 from ovood_ros.runtime.device import Runtime, release_memory
 from ovood_ros.runtime.graphs import side_by_side
 from ovood_ros.runtime.kernels import add_norm
 from ovood_ros.runtime.linear import Linear
-
-MAX_SCORES = 2_000_000
-"""Attention scores held at once by plain products, so that they stay in the cache."""
-
-
-def _attend_in_blocks(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-    """(heads, tokens, depth) each, the queries scaled."""
-
-    def mix(queries: Tensor) -> Tensor:
-        scores = queries @ k.mT
-        return torch.softmax(scores, -1, out=scores) @ v
-
-    k, v = k.contiguous(), v.contiguous()
-    return in_blocks(mix, q, rows=max(1, MAX_SCORES // k.shape[1]))
-
-
-def _attend(qkv: Tensor) -> Tensor:
-    """(views, tokens, 3, heads, depth) to (views * tokens, width)."""
-    q, k, v = qkv.permute(2, 0, 3, 1, 4)
-    if qkv.is_cuda or qkv.dtype != torch.bfloat16 or torch.cpu._is_amx_tile_supported():
-        mixed = scaled_dot_product_attention(q, k, v)
-    else:
-        # Without AMX, torch's fused attention is no faster in bfloat16; plain products are.
-        tokens, depth = q.shape[2:]
-        heads = max(1, MAX_SCORES // tokens**2)
-        parts = (x.flatten(0, 1).split(heads) for x in (q * depth**-0.5, k, v))
-        mixed = torch.cat([_attend_in_blocks(*part) for part in zip(*parts, strict=True)])
-    return mixed.view(q.shape).transpose(1, 2).flatten(2).flatten(0, 1)
 
 
 class LayerWeights(NamedTuple):
@@ -60,6 +32,7 @@ class LayerWeights(NamedTuple):
 class _Layer:
     def __init__(self, weights: LayerWeights, runtime: Runtime) -> None:
         self.dtype, self.heads = runtime.dtype, weights.heads
+        self.attention_dtype = runtime.floating().dtype
         self.norm1 = copy.deepcopy(weights.norm1).to(runtime.device)
         self.norm2 = copy.deepcopy(weights.norm2).to(runtime.device)
         self.qkv = Linear(runtime, *weights.qkv)
@@ -75,7 +48,7 @@ class _Layer:
         x, normed = add_norm(x, delta, self.norm1, self.dtype)
         packed = in_blocks(self.qkv, normed).split([views * tokens for views, tokens in groups])
         jobs = [
-            partial(_attend, qkv.view(*group, 3, self.heads, -1))
+            partial(attend, qkv.view(*group, 3, self.heads, -1), self.attention_dtype)
             for qkv, group in zip(packed, groups, strict=True)
         ]
         attended = side_by_side(jobs, x.device)

@@ -62,7 +62,7 @@ def _plain_stage(layers: nn.Module, groups: Sequence[Tensor]) -> list[Tensor]:
 class Backbone:
     def __init__(self, model: Any, runtime: Runtime) -> None:
         self._embeddings, device = model.embeddings.to(runtime.device), runtime.device
-        self._dtype = runtime.dtype
+        self._dtype = runtime.floating().dtype
         self._mean = 255 * torch.tensor(IMAGENET_MEAN, device=device)[:, None, None]
         self._std = 255 * torch.tensor(IMAGENET_STD, device=device)[:, None, None]
         # No table is ever dropped, since a CUDA graph may hold its address.

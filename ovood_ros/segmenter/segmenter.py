@@ -14,10 +14,10 @@ from ovood_ros.road.estimate import far_end
 from ovood_ros.segmenter.fitted import FittedSegmenter
 from ovood_ros.segmenter.views import PATCH_PX, ViewMaps, ViewParameters, blend, strips
 from ovood_ros.segmenter.visibility import hidden_part, hidden_share
-from ovood_ros.views import FAR_ROAD_XY, FrameFeatures, whole_view
+from ovood_ros.views import FAR_ROAD_XY, whole_view
 
-MapViews = Callable[[Sequence[View]], list[ViewMaps]]
-"""Backbone and decoder, in torch or from a bundle."""
+MapViews = Callable[[Sequence[View], int], list[ViewMaps]]
+"""Backbone and decoder, in torch or from a bundle. The number is that of each view's windows."""
 
 
 def view_maps(
@@ -31,12 +31,12 @@ def view_maps(
 
     That road is the one in `roads`, or where there is none, the one that the whole view shows.
     """
-    wholes = network([whole_view(rgb, config.side_px, PATCH_PX) for rgb in images])
+    wholes = network([whole_view(rgb, config.side_px, PATCH_PX) for rgb in images], 1)
     plans = []
     for rgb, road, whole in zip(images, roads, wholes, strict=True):
         far_xy = far_end(road.probability if road else expit(whole.road))
         plans.append(strips(rgb, far_xy or FAR_ROAD_XY, config, p))
-    zoomed = iter(network([view for plan in plans for view in plan]))
+    zoomed = iter(network([view for plan in plans for view in plan], config.zoom_windows))
     return [
         [whole, *(next(zoomed) for _ in plan)] for whole, plan in zip(wholes, plans, strict=True)
     ]
@@ -56,16 +56,11 @@ class Segmenter:
     def __init__(self, config: Config, weights: FittedSegmenter, network: MapViews) -> None:
         self.weights, self.network, self._config = weights, network, config.segmenter
 
-    def segment(
-        self, features: Sequence[FrameFeatures], roads: Sequence[Road | None]
-    ) -> list[FrameFeatures]:
-        """Adds the maps to each frame's features. `roads` are those that the user supplies."""
-        images, p = [frame.views[0].view.rgb for frame in features], self.weights.p.views
+    def segment(self, images: Sequence[Pixels], roads: Sequence[Road | None]) -> list[Segmentation]:
+        """`roads` are those that the user supplies."""
+        p = self.weights.p.views
         maps = view_maps(self.network, images, roads, self._config, p)
-        return [
-            replace(frame, segmentation=segmentation_of(views, p))
-            for frame, views in zip(features, maps, strict=True)
-        ]
+        return [segmentation_of(views, p) for views in maps]
 
     def hidden_part(
         self, maps: Segmentation, road: Road | None, ignored: Floats | None, min_area: float

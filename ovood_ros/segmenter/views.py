@@ -1,5 +1,6 @@
 """Where the segmenter looks, and how its views become one map of the frame."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from ovood_ros.config.segmenter import SegmenterConfig
 from ovood_ros.detections import Floats, Pixels
 from ovood_ros.frames import View
 from ovood_ros.parameters import Parameters
+from ovood_ros.runtime.arrays import Array
 from ovood_ros.views import zoom_view
 
 PATCH_PX = 14
@@ -51,6 +53,12 @@ def strips(
         size_wh, least_share = (patches * PATCH_PX, size_wh[1]), 1
     shares = sorted({max(share, least_share) for share in config.zoom_shares}, reverse=True)
     return [zoom_view(rgb, far_xy, share, size_wh, p.above_road) for share in shares]
+
+
+def in_windows(pictures: Array, windows: int) -> Array:
+    """Splits the last axis, the width, into (windows, width of one) between patches."""
+    count = math.gcd(windows, pictures.shape[-1] // PATCH_PX)
+    return pictures.reshape(*pictures.shape[:-1], count, -1)
 
 
 def blend(views: Sequence[ViewMaps], p: ViewParameters) -> Floats:

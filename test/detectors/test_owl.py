@@ -21,7 +21,7 @@ from ovood_ros.detectors.protocol import EmbeddingDetector
 from ovood_ros.detectors.stock import load_stock
 from ovood_ros.errors import ConfigError, ModelError
 from ovood_ros.frames import View
-from ovood_ros.runtime import blocks, kernels, transformer
+from ovood_ros.runtime import attention, blocks, kernels
 from ovood_ros.runtime.device import Runtime, has_onednn
 
 CPU = torch.device("cpu")
@@ -152,7 +152,7 @@ def test_blocks_of_tokens_change_nothing(detector, precision, monkeypatch):
     runtime = Runtime(CPU, precision, fast=True)
     whole = look(detector, runtime)
     monkeypatch.setattr(blocks, "ROWS", 16)
-    monkeypatch.setattr(transformer, "MAX_SCORES", 1000)
+    monkeypatch.setattr(attention, "MAX_SCORES", 1000)
     assert_close(look(detector, runtime), whole, 1e-3)
 
 

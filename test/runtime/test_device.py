@@ -11,7 +11,8 @@ from ovood_ros.runtime.device import Runtime, choose_runtime
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device\nFor debugging..."
 
 
-def processor(monkeypatch, vectors, bfloat16=False):
+def processor(monkeypatch, vectors, bfloat16=False, amx=False):
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: vectors)
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat16)
@@ -35,7 +36,8 @@ def gpus(monkeypatch, count, errors=()):
 @pytest.mark.parametrize(
     ("vectors", "bfloat16", "detector", "precision"),
     [
-        ("AVX512", True, "owlvit", "bfloat16"),
+        ("AVX512", True, "owlvit", "int8"),
+        ("AVX512", True, "owlv2", "bfloat16"),
         ("AVX512", False, "owlvit", "int8"),
         ("AVX2", False, "owlvit", "int8"),
         ("AVX2", False, "detr", "float32"),
@@ -45,6 +47,17 @@ def gpus(monkeypatch, count, errors=()):
 def test_precision_follows_the_processor(monkeypatch, vectors, bfloat16, detector, precision):
     processor(monkeypatch, vectors, bfloat16)
     assert choose_runtime("cpu", "auto", True, detector).precision == precision
+
+
+def test_amx_keeps_bfloat16(monkeypatch):
+    processor(monkeypatch, "AVX512", bfloat16=True, amx=True)
+    assert choose_runtime("cpu", "auto", True).precision == "bfloat16"
+
+
+@pytest.mark.parametrize(("bfloat16", "beside"), [(True, "bfloat16"), (False, "float32")])
+def test_int8_leaves_the_rest_to_the_quickest_floating_type(monkeypatch, bfloat16, beside):
+    processor(monkeypatch, "AVX512", bfloat16)
+    assert choose_runtime("cpu", "int8", True).floating().precision == beside
 
 
 def test_auto_takes_a_gpu_in_half_precision(monkeypatch):

@@ -62,13 +62,31 @@ def test_int8_scales_each_token_by_itself():
 
 
 @x86
+@pytest.mark.parametrize("inputs", [4, 8, 20, 48, 384, 3072])
+def test_int8_is_right_at_any_width(inputs):
+    layer, x = nn.Linear(inputs, 32), torch.randn(9, inputs)
+    assert error(Linear(Runtime(CPU, "int8", True), layer)(x), layer(x)) < 0.02
+
+
+@x86
+@pytest.mark.parametrize("value", [float("nan"), float("inf")])
+def test_int8_does_not_hide_a_number_that_is_not_finite(value):
+    x = torch.randn(3, 64)
+    x[1, 7] = value
+    finite = Linear(Runtime(CPU, "int8", True), nn.Linear(64, 32))(x).isfinite()
+    assert finite.all(1).tolist() == finite.any(1).tolist() == [True, False, True]
+
+
+@x86
 def test_int8_does_not_saturate_without_vnni():
     """An input that equals a row of the weights makes every pair of products large."""
     script = """
 import torch
-from ovood_ros.runtime.int8 import Int8Product, _rotation
-weight = torch.ones(16, 32) @ _rotation(32)
-product = Int8Product(weight, torch.zeros(16), 16)(weight)
+from ovood_ros.runtime.device import has_vnni
+from ovood_ros.runtime.int8 import Int8Product, _rotated
+factors = Int8Product(torch.ones(16, 64), torch.zeros(16), 16, False)._factors
+weight = torch.ones(16, 64) @ torch.from_numpy(_rotated(torch.eye(64).numpy(), factors)).T
+product = Int8Product(weight, torch.zeros(16), 16, has_vnni())(weight)
 assert torch.allclose(product, weight @ weight.T, rtol=0.02), product
 """
     avx2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}

@@ -67,7 +67,7 @@ class Training:
     def __init__(self, recipe: Recipe, config: Config, work: Path, progress: Progress) -> None:
         self._recipe, self._config, self._work, self._progress = recipe, config, work, progress
         self._shipped = read_segmenter(config.segmenter.weights)
-        self._runtime = choose_runtime(config.device, config.precision, config.fast)
+        self._runtime = choose_runtime(config.device, config.precision, config.fast).floating()
         self._fitter = Fitter(config, progress)
         if not self._fitter.guide:
             raise ConfigError("the fusion needs the detector that learned:default was fitted on")
