@@ -5,5 +5,8 @@
     views.zoom_shares: [0.35]
     views.zoom_width_px: 576
     views.zoom_height_px: 192
-    threshold: 0.55  # The default's rate of false alarms.
-    segmenter.enabled: false
+    segmenter.side_px: 252
+    segmenter.zoom_shares: [0.6, 0.3]
+    segmenter.zoom_width_px: 546
+    segmenter.zoom_height_px: 112
+    threshold: 0.4  # The default's rate of false alarms.

@@ -177,12 +177,16 @@ class Segmentation:
 
     @property
     def finite(self) -> bool:
-        return bool(np.isfinite(self.anomaly.sum() + self.road.sum() + self.hidden.sum()))
+        return all(np.isfinite(own).all() for own in (self.anomaly, self.road, self.hidden))
 
     @cached_property
     def probability(self) -> Floats:
         """Of an anomaly."""
-        return np.asarray(1 / (1 + np.exp(-self.anomaly.clip(-80))))
+        odds = np.negative(self.anomaly)  # The rest is in place, as the map is large.
+        with np.errstate(over="ignore"):
+            np.exp(odds, out=odds)
+        odds += 1
+        return np.asarray(np.divide(1, odds, out=odds))
 
 
 @dataclass(frozen=True)

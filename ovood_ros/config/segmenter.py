@@ -10,7 +10,7 @@ from ovood_ros.config.section import Section
 class SegmenterConfig(Section):
     enabled: bool = True
     """Run the segmenter beside the detector, for its anomaly map, its check of visibility and, with
-    `learned:default`, its objects. Every preset but `default` and `accurate` switches it off."""
+    `learned:default`, its objects. It runs in the presets `default`, `fast` and `accurate`."""
     weights: str = Field("default", min_length=1)
     """Its decoder and fusion: `default`, or a file from `ovood train`."""
     backbone: str = ""

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
@@ -10,9 +9,9 @@ from pydantic import Field
 from ovood_ros.detections import Detections, Findings, Floats
 from ovood_ros.frames import Segmentation
 from ovood_ros.geometry.boxes import areas, inside, iou
-from ovood_ros.geometry.masks import mean_inside
+from ovood_ros.geometry.masks import mean_inside, peak_inside
 from ovood_ros.parameters import Parameters
-from ovood_ros.segmenter.instances import component_boxes, window
+from ovood_ros.segmenter.components import component_boxes
 
 NO_ROW = -1
 _UNIT = (1, 1)
@@ -114,10 +113,7 @@ def _map_features(
         1e-9
     )
     below = np.stack([x1, y2, x2, y2 + reach[:, 1]], axis=1)
-    peaks = [
-        np.array([cv2.minMaxLoc(window(logits, box))[1] for box in boxes])
-        for logits in (segmentation.anomaly, segmentation.whole_anomaly)
-    ]
+    peaks = [peak_inside(own, boxes) for own in (segmentation.anomaly, segmentation.whole_anomaly)]
     return {
         "mean anomaly": inner,
         "anomaly around": ring.clip(0, 1),

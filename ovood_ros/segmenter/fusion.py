@@ -12,6 +12,7 @@ from scipy.special import expit, log_expit, logit
 
 from ovood_ros.detections import UNKNOWN, Detections, Findings, Floats
 from ovood_ros.frames import Segmentation
+from ovood_ros.geometry.masks import masks_inside
 from ovood_ros.parameters import Parameters
 from ovood_ros.postprocess.box_voting import VotingParameters, is_nested_duplicate, vote
 from ovood_ros.segmenter.candidates import (
@@ -21,7 +22,6 @@ from ovood_ros.segmenter.candidates import (
     feature_count,
     find_candidates,
 )
-from ovood_ros.segmenter.instances import mask_in
 
 LABEL = "learned:default"
 """The prompt on whose scores the fusion was fitted."""
@@ -92,9 +92,8 @@ class Fusion:
         self, found: Findings, segmentation: Segmentation, size_wh: tuple[int, int]
     ) -> Findings:
         unit = (found.candidates.boxes_xyxy / (size_wh * 2)).clip(0, 1)
-        masks = (mask_in(segmentation.anomaly, box, self.p.mask_level) for box in unit)
-        candidates = replace(found.candidates, masks=np.fromiter(masks, object, len(unit)))
-        return replace(found, candidates=candidates)
+        masks = masks_inside(segmentation.anomaly, unit, self.p.mask_level)
+        return replace(found, candidates=replace(found.candidates, masks=masks))
 
     def select(
         self, candidates: Candidates, found: Findings, size_wh: tuple[int, int], nms_iou: float

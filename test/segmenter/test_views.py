@@ -3,7 +3,7 @@ import pytest
 
 from ovood_ros.config.segmenter import SegmenterConfig
 from ovood_ros.frames import View
-from ovood_ros.segmenter.instances import component_boxes
+from ovood_ros.segmenter.components import component_boxes
 from ovood_ros.segmenter.views import ViewMaps, blend, strips
 from ovood_ros.segmenter.weights import read_segmenter
 

@@ -1,7 +1,8 @@
+import cv2
 import numpy as np
 import pytest
 
-from ovood_ros.segmenter.instances import component_boxes, mask_in
+from ovood_ros.segmenter.components import component_boxes
 
 
 def blank():
@@ -36,9 +37,12 @@ def test_an_object_that_fills_the_frame_stays_inside_it():
     assert component_boxes(blank() + 20, 0, 5).tolist() == [[0, 0, 1, 1]]
 
 
-def test_a_mask_spans_its_box_and_is_absent_where_the_map_shows_nothing():
-    logits = blank()
-    logits[20:30, 40:50] = 8
-    mask = mask_in(logits, np.array([0.2, 0.2, 0.3, 0.3]), 0)
-    assert mask.shape == (10, 20) and mask[:, :10].all() and not mask[:, 10:].any()
-    assert mask_in(logits, np.array([1.0, 1, 1, 1]), 0) is None
+@pytest.mark.parametrize("seed", range(30))
+def test_the_components_are_those_of_opencv(seed):
+    """At half the contrast, an edge lies between two cells, or half a cell further out."""
+    random = np.random.default_rng(seed)
+    over = random.random(random.integers(1, 40, 2)) < random.uniform(0.1, 0.7)
+    stats = cv2.connectedComponentsWithStats(over.view(np.uint8))[2][1:]
+    boxes = component_boxes(np.where(over, 1, -1), 0, over.size) * (over.shape[::-1] * 2)
+    expected = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
+    assert sorted((boxes + np.array([1, 1, -1, -1]) / 4).round().tolist()) == sorted(expected.tolist())
