@@ -7,6 +7,7 @@ import platform
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ class Plan:
     def write(self, folder: Path, model: Model) -> None:
         """The lists that grow with the input go into the manifest, so the config stays small."""
         versions = _runtime_versions(self.config)
-        versions |= {name: metadata.version(name) for name in LIBRARIES}
+        versions |= {name: metadata.version(name) for name in LIBRARIES if find_spec(name)}
         versions |= {"opencv": cv2.__version__, "python": platform.python_version()}
         summary = {
             "version": VERSION,

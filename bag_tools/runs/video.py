@@ -6,7 +6,6 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-import av
 import cv2
 import numpy as np
 
@@ -19,6 +18,7 @@ from bag_tools.sources import Source, decoded
 from ovood_ros.detections import Pixels
 from ovood_ros.drawing import annotate_result
 from ovood_ros.errors import FrameError
+from ovood_ros.wire.ffmpeg import av
 
 MAX_WIDTH_PX = 1920
 STILL_MS = 1000

@@ -1,5 +1,7 @@
 """Video files, through FFmpeg."""
 
+from __future__ import annotations
+
 import functools
 import itertools
 import struct
@@ -10,7 +12,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
 
 from bag_tools.sources.clock import strays
@@ -18,6 +19,7 @@ from bag_tools.sources.source import Integers, Shot, Shots, Source, broken
 from bag_tools.sources.video_topic import MAX_DELAY
 from ovood_ros.errors import InputError
 from ovood_ros.wire.display import Display, pixels_of
+from ovood_ros.wire.ffmpeg import av
 from ovood_ros.wire.video import DECODER_OPTIONS
 
 _EXTENSIONS = "mp4 m4v mov 3gp mkv webm avi mpg mpeg ts mts m2ts wmv asf flv h264 h265 hevc"
@@ -25,14 +27,11 @@ VIDEO_SUFFIXES = frozenset(f".{extension}" for extension in _EXTENSIONS.split())
 TRACK = "track"
 # A playlist under a video's name would make FFmpeg open other files, or the network.
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf,flv,h264,hevc"
-_AV_MAJOR = int(av.__version__.partition(".")[0])
-_LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if _AV_MAJOR < 19 else {}
-"""Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise."""
 _THUMBNAILS = 0x400 | 0x800
 """FFmpeg's dispositions of cover art and of chapter pictures."""
 
 
-def video_tracks(path: Path) -> list["VideoFile"]:
+def video_tracks(path: Path) -> list[VideoFile]:
     """One source for each camera in the file. Thumbnails and empty tracks are none."""
     with _opened(path) as container:
         streams = container.streams.video
@@ -52,9 +51,12 @@ def _disposition(stream: Any) -> int:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
+    # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+    strict = int(av.__version__.partition(".")[0]) < 19
+    lenient: dict[str, Any] = {"metadata_errors": "replace"} if strict else {}
     try:
         options = {"format_whitelist": _FORMATS, **DECODER_OPTIONS}
-        container = av.open(str(path.absolute()), options=options, **_LENIENT)
+        container = av.open(str(path.absolute()), options=options, **lenient)
     except av.FFmpegError as error:
         with path.open("rb") as file:
             start = file.read(8)

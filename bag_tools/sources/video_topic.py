@@ -1,15 +1,16 @@
 """Topics of video packets: pairs each decoded picture with its place in the recording."""
 
+from __future__ import annotations
+
 import functools
 import itertools
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
-import av
-
 from bag_tools.sources.source import Shot, broken
 from ovood_ros.wire.display import pixels_of
+from ovood_ros.wire.ffmpeg import av
 from ovood_ros.wire.video import VideoDecoder
 
 MAX_REORDER = 16

@@ -1,18 +1,19 @@
 """Turns a decoded video frame into the RGB picture that a player shows, with FFmpeg's filters."""
 
+from __future__ import annotations
+
 import functools
 import math
 import threading
 from dataclasses import dataclass
 from typing import Any
 
-import av
-import av.filter
 import numpy as np
 
 from ovood_ros.detections import Pixels
 from ovood_ros.errors import FrameError
 from ovood_ros.frames import check_size
+from ovood_ros.wire.ffmpeg import av
 
 Filters = tuple[tuple[str, str], ...]
 """Each filter's name and arguments."""

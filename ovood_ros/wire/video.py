@@ -1,14 +1,15 @@
 """The one decoder of video topics, in which a message needs the messages before it."""
 
+from __future__ import annotations
+
 import re
 from contextlib import suppress
 from typing import Any
 
-import av
-
 from ovood_ros.errors import FrameError
 from ovood_ros.frames import MAX_PIXELS
 from ovood_ros.wire.display import Display
+from ovood_ros.wire.ffmpeg import av
 
 PACKET_TYPES = (
     "ffmpeg_image_transport_msgs/msg/FFMPEGPacket",

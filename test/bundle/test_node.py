@@ -6,7 +6,7 @@ from node.rig import Rig, image
 
 pytestmark = pytest.mark.ros
 WITHOUT_TORCH = (
-    "import sys; sys.modules.update(torch=None, torchvision=None, transformers=None)\n"
+    "import sys; sys.modules.update(torch=None, torchvision=None, transformers=None, av=None)\n"
     "from ovood_ros.node.main import main; main()"
 )
 

@@ -87,12 +87,12 @@ def test_a_view_is_resized_within_two_grey_levels_of_torch():
     np.testing.assert_allclose(picture_of(view, view.size_wh)[0], expected, atol=2)
 
 
-def test_the_offline_tool_runs_where_torch_cannot_be_imported(folder, tmp_path):
+def test_the_offline_tool_runs_in_the_small_install(folder, tmp_path):
     (tmp_path / "frame.jpg").write_bytes(encode_jpeg(WIDE))
     settings = SETTINGS | {"bundle": folder, "prompts": "[learned:default, dog]"}
     options = [f"--set={key}={value}" for key, value in settings.items()]
     script = (
-        "import sys; sys.modules.update(torch=None, torchvision=None, transformers=None)\n"
+        "import sys; sys.modules.update(torch=None, torchvision=None, transformers=None, av=None)\n"
         "from bag_tools.cli import main; sys.exit(main())"
     )
     command = ["detect", tmp_path / "frame.jpg", "--out", tmp_path / "run", *options]
@@ -100,6 +100,10 @@ def test_the_offline_tool_runs_where_torch_cannot_be_imported(folder, tmp_path):
     run = read_yaml(tmp_path / "run" / CONFIG)
     assert len(run["facts"]["bundle_sha256"]) == 64
     assert "onnxruntime" in run["libraries"] and "torch" not in run["libraries"]
+    (tmp_path / "drive.mp4").write_bytes(bytes(100))
+    command = ["detect", tmp_path / "drive.mp4", "--out", tmp_path / "other", *options]
+    done = subprocess.run([sys.executable, "-c", script, *command], capture_output=True, text=True)
+    assert done.returncode and "pip install av" in done.stderr and "Traceback" not in done.stderr
 
 
 @pytest.mark.accept

@@ -45,4 +45,5 @@ def test_the_components_are_those_of_opencv(seed):
     stats = cv2.connectedComponentsWithStats(over.view(np.uint8))[2][1:]
     boxes = component_boxes(np.where(over, 1, -1), 0, over.size) * (over.shape[::-1] * 2)
     expected = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
-    assert sorted((boxes + np.array([1, 1, -1, -1]) / 4).round().tolist()) == sorted(expected.tolist())
+    cells = (boxes + np.array([1, 1, -1, -1]) / 4).round()
+    assert sorted(cells.tolist()) == sorted(expected.tolist())
