@@ -32,13 +32,18 @@ LOADED = {}
 PROMPTS = "default, text prompts"
 TWO = {"prompts": ["foreground objects:0.6", "objects on road:0.4"], "road.source": "none"}
 ONE = {**TWO, "prompts": ["objects on road"]}
+SIZES_WH = {"": (1920, 1080), ", 720p": (1280, 720), ", 4K": (3840, 2160)}
 CASES = {
     # The preset, its changed keys, and what differs in the case.
-    "default": ("default", {}, {}),
-    "default, stills": ("default", {}, {"still": True}),
+    **{
+        preset + size + kind: (preset, {}, {"size_wh": size_wh, "still": bool(kind)})
+        for preset in ("default", "fast")
+        for size, size_wh in SIZES_WH.items()
+        for kind in ("", ", stills")
+    },
     "default, 6 cameras": ("default", {}, {"cameras": 6}),
     PROMPTS: ("default", {"prompts": ONE["prompts"]}, {}),
-    "fast": ("fast", {}, {}),
+    "accurate": ("accurate", {}, {}),
     "grounding_dino, one prompt": ("grounding_dino", ONE, {}),
     "grounding_dino, one prompt, 544p": ("grounding_dino", {**ONE, "views.side_px": 960}, {}),
     "grounding_dino, two prompts": ("grounding_dino", TWO, {}),

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import cast
 
 from bag_tools.bundling import graphs
+from bag_tools.bundling.quantising import write_int8
 from bag_tools.bundling.tracing import write_graph
 from bag_tools.files import atomic
 from ovood_ros import __version__
 from ovood_ros.bundle import manifest
-from ovood_ros.bundle.folder import TOKENIZER, Arrays, finish_bundle, sha256_of
+from ovood_ros.bundle.folder import INT8, TOKENIZER, Arrays, finish_bundle, sha256_of
 from ovood_ros.config import Config
 from ovood_ros.config.keys import changed
 from ovood_ros.detectors.owl import Owl
@@ -25,6 +26,7 @@ from ovood_ros.torch_models import TorchModels
 
 TRACED_TEXTS = ["cone", "dog", "box:0.5", "shadow:-1", "puddle:-0.5"]
 """They take the place of the config's own text prompts, which are inputs of a bundle."""
+IMAGE_NETWORKS = ("detector", "segmenter")
 PLAIN = {"bundle": "", "device": "cpu", "precision": "float32", "fast": False}
 
 
@@ -67,6 +69,8 @@ def _write(config: Config, folder: Path, tell: Callable[[str], None]) -> None:
     ):
         tell(f"exporting the {graph.name} graph")
         arrays |= write_graph(graph, folder)
+        if graph.name in IMAGE_NETWORKS:
+            write_int8(folder / f"{graph.name}.onnx", folder / f"{graph.name}{INT8}.onnx")
     if detector.library.tokenizer:
         detector.library.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER))
 

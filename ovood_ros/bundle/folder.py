@@ -14,6 +14,8 @@ from ovood_ros.errors import ModelError
 
 CHECKSUMS, MANIFEST, ARRAYS, TOKENIZER = "SHA256SUMS", "bundle.json", "arrays.npz", "tokenizer.json"
 GRAPH_FILES = (".onnx", ".onnx.data")
+INT8 = ".int8"
+"""Added to the name of an image network, for its twin in that precision."""
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from ovood_ros.bundle.folder import GRAPH_FILES, Arrays, Bundle
+from ovood_ros.bundle.folder import GRAPH_FILES, INT8, Arrays, Bundle
 from ovood_ros.bundle.providers import Target
 from ovood_ros.errors import ModelError
 
-MAX_ERROR = {"float32": 0.01, "float16": 0.05}
+MAX_ERROR = {"float32": 0.01, "float16": 0.05, "int8": 0.1}
 """An output's mean error, as a share of its mean magnitude. GPUs multiply float32 in TF32."""
 RANKED_OUTPUT = "table"
 """Its rows are ranked by score, and providers order equal scores differently."""
@@ -18,7 +18,8 @@ RANKED_OUTPUT = "table"
 class Graph:
     def __init__(self, bundle: Bundle, name: str, target: Target, threads: int) -> None:
         self._name, self._target = name, target
-        path, _ = (bundle.file(name + suffix) for suffix in GRAPH_FILES)
+        stem = name + INT8 if target.precision == "int8" else name
+        path, _ = (bundle.file(stem + suffix) for suffix in GRAPH_FILES)
         providers = target.providers(bundle.revision)
         try:
             self._session = onnxruntime.InferenceSession(

@@ -12,7 +12,7 @@ from ovood_ros.bundle.graph import Graph
 from ovood_ros.bundle.heads import BundledHeads, BundledRoadHeads
 from ovood_ros.bundle.manifest import fixed_settings
 from ovood_ros.bundle.pixels import picture_of
-from ovood_ros.bundle.providers import Target, choose_target
+from ovood_ros.bundle.providers import Target, choose_target, next_best
 from ovood_ros.config import Config
 from ovood_ros.detectors.protocol import Detector
 from ovood_ros.errors import ConfigError, ModelError
@@ -37,14 +37,15 @@ class BundledModels:
         threads = limit_threads(config.threads)
         self._bundle = bundle = Bundle(config.bundle, threads)
         self._check_settings(config)
-        try:
-            self._open(config, target, threads)
-        except ModelError as error:
-            if config.device != "auto" or target.kind == "cpu":
-                raise
-            target, fallback = Target(), f"the CPU runs, because {error}"
-            logger.warning("%s", fallback)
-            self._open(config, target, threads)
+        while True:
+            try:
+                self._open(config, target, threads)
+                break
+            except ModelError as error:
+                if not (spare := next_best(target, config.device, config.precision)):
+                    raise
+                target, fallback = spare, f"the CPU runs in {spare.precision}, because {error}"
+                logger.warning("%s", fallback)
         trim_heap()
         self.facts: dict[str, Any] = {
             "weights_revision": bundle.manifest.detector.revision,
@@ -60,8 +61,8 @@ class BundledModels:
         each = threads_per_lane(config, threads) if target.kind == "cpu" else 0
         self.lanes = (ThreadLane(), ThreadLane()) if each else (Lane(), Lane())
         self._detector = BundledDetector(bundle, target, each or threads)
-        self._road = Graph(bundle, "road", target.without_engines(), threads)
-        self._heads = Graph(bundle, "heads", target.without_engines(), threads)
+        self._road = Graph(bundle, "road", target.for_heads(), threads)
+        self._heads = Graph(bundle, "heads", target.for_heads(), threads)
         if config.segmenter.enabled and (entry := bundle.manifest.segmenter):
             network = partial(_map_views, Graph(bundle, "segmenter", target, each or threads))
             weights = BundledSegmenterWeights(bundle, entry)

@@ -1,8 +1,9 @@
 """Which of ONNX Runtime's providers run a bundle. No GPU has run the CUDA and TensorRT ones."""
 
 import os
+import platform
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ PROVIDERS = {
     "cuda": "CUDAExecutionProvider",
     "tensorrt": "TensorrtExecutionProvider",
 }
+REDUCED_PRECISION = {"cpu": "int8", "tensorrt": "float16"}
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,9 @@ class Target:
     def device(self) -> str:
         return self.kind if self.kind == "cpu" else f"{self.kind}:{self.index}"
 
-    def without_engines(self) -> "Target":
-        """For the heads, whose shapes follow the prompts: TensorRT would build at each change."""
-        return replace(self, kind="cuda", precision="float32") if self.kind == "tensorrt" else self
+    def for_heads(self) -> "Target":
+        """Their shapes follow the prompts, so TensorRT would build an engine at each change."""
+        return Target("cpu" if self.kind == "cpu" else "cuda", self.index)
 
     def providers(self, revision: str) -> list[tuple[str, dict[str, Any]]]:
         """In ONNX Runtime's order: a later one takes the operators that an earlier one lacks."""
@@ -75,10 +77,18 @@ def choose_target(device: str, precision: str) -> Target:
             f"device is '{device}', but onnxruntime {onnxruntime.__version__} has no "
             f"{PROVIDERS[kind]}; install onnxruntime-gpu in its place, or use device=cpu"
         )
-    precision = "float32" if precision == "auto" else precision
-    if precision != "float32" and (kind, precision) != ("tensorrt", "float16"):
+    if precision == "auto":
+        precision = "int8" if (kind, platform.machine()) == ("cpu", "x86_64") else "float32"
+    if precision not in ("float32", REDUCED_PRECISION.get(kind)):
         raise ConfigError(
-            f"a bundle runs in float32, or with device=tensorrt in float16, and not in {precision} "
-            f"on {kind}; use precision=auto"
+            "a bundle runs in float32, with device=cpu in int8 or with device=tensorrt in float16, "
+            f"and not in {precision} on {kind}; use precision=auto"
         )
     return Target(kind, int(index or 0), precision)
+
+
+def next_best(failed: Target, device: str, precision: str) -> Target | None:
+    """What may run in its place. Only a setting that is `auto` gives way."""
+    if failed.kind != "cpu":
+        return choose_target("cpu", precision) if device == "auto" else None
+    return Target() if precision == "auto" and failed != Target() else None

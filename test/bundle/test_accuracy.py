@@ -13,11 +13,17 @@ pytestmark = [pytest.mark.accept, pytest.mark.weights]
 
 
 @pytest.fixture(scope="module")
-def pipelines(default_weights, tmp_path_factory):
-    settings, folder = {"device": "cpu", "precision": "float32"}, tmp_path_factory.mktemp("full")
-    make_bundle(load_config(), folder / "bundle")
-    names = str(folder / "bundle"), ""
-    return [Pipeline(load_config("default", None, settings | {"bundle": name})) for name in names]
+def bundle(default_weights, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("full") / "bundle"
+    make_bundle(load_config(), folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module", params=["float32", "int8"])
+def pipelines(bundle, request):
+    settings = {"device": "cpu", "precision": request.param}
+    configs = (load_config("default", None, settings | {"bundle": name}) for name in (bundle, ""))
+    return list(map(Pipeline, configs))
 
 
 @pytest.mark.parametrize("dataset", ["dataset_ObstacleTrack", "RoadAnomaly_jpg"])
@@ -28,7 +34,8 @@ def test_a_bundle_keeps_the_ap(pipelines, data, dataset):
         rank(truths, [pipeline(sample.rgb()).ranked for sample in samples]).average_precision()
         for pipeline in pipelines
     )
-    print(f"{dataset}, {len(samples)} frames: AP {own:.4f} as a bundle, {expected:.4f} in torch")
+    name = f"{dataset}, {len(samples)} frames, {pipelines[0].facts['precision']}"
+    print(f"{name}: AP {own:.4f} as a bundle, {expected:.4f} in torch")
     assert own == pytest.approx(expected, abs=0.01)
 
 

@@ -78,12 +78,22 @@ def test_outputs_that_differ_from_the_reference_stop_the_start(copy, key):
         start(copy)
 
 
+def test_int8_that_fails_its_check_gives_way_only_if_the_precision_is_auto(copy):
+    weights = copy / "detector.int8.onnx.data"
+    rewrite(weights, weights.read_bytes()[::-1])
+    seal(copy)
+    with pytest.raises(ModelError, match="fails its check on cpu in int8"):
+        start(copy, precision="int8")
+    pipeline = start(copy, precision="auto")
+    assert pipeline.facts["precision"] == "float32" and "in int8" in pipeline.fallback
+
+
 @pytest.mark.parametrize(
     ("settings", "reason"),
     [
         ({"road_users": ["tram"]}, "made with road_users="),
         ({"combine": "mean"}, "made with combine='max'"),
-        ({"precision": "int8"}, "runs in float32"),
+        ({"precision": "bfloat16"}, "runs in float32"),
     ],
 )
 def test_a_config_that_the_graphs_cannot_follow_is_refused(folder, settings, reason):

@@ -57,6 +57,17 @@ def test_frames_of_any_shape_get_the_results_of_torch(pipelines, rgb):
     assert_alike(*(pipeline(rgb) for pipeline in pipelines))
 
 
+def test_int8_is_the_default_on_x86_and_stays_near_float32(folder, pipelines):
+    coarse = Pipeline(tiny_config(bundle=str(folder), precision="auto"))
+    assert (coarse.facts["precision"], coarse.fallback) == ("int8", "")
+    [own], [exact] = (p.encode([(p.stream(), Frame(WIDE))]) for p in (coarse, pipelines[0]))
+    for ours, expected in (
+        (own.features[0].hidden, exact.features[0].hidden),
+        (own.segmentation.whole_anomaly, exact.segmentation.whole_anomaly),
+    ):
+        assert 0 < np.abs(ours - expected).mean() < 0.03 * np.abs(expected).mean()
+
+
 @pytest.mark.parametrize(
     "prompts",
     [

@@ -17,6 +17,7 @@ from ovood_ros.detectors.tokens import hashed_clip_tokens
 SETTINGS = {
     "detector.weights": "random",
     "device": "cpu",
+    "precision": "float32",
     "views.side_px": 256,
     "views.zoom_width_px": 192,
     "views.zoom_height_px": 64,
@@ -29,7 +30,7 @@ WIDE, TALL = probe_picture((256, 128)), probe_picture((192, 256))
 
 @cache
 def _library():
-    small = {"num_hidden_layers": 1, "intermediate_size": 32}
+    small = {"num_hidden_layers": 1, "intermediate_size": 64}
     model = random_model("owlvit", vision_config=small, text_config=small)
     processor = transformers.OwlViTImageProcessor()
     encoder = towers(model).vision_model.encoder
