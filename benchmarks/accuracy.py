@@ -4,12 +4,10 @@ DATA holds dataset_ObstacleTrack, RoadAnomaly_jpg, highway_stills and camvid. Ev
 fitted head comes from frames whose place or fold was left out of that head's fit.
 """
 
-import math
 import sys
 from dataclasses import replace
 from pathlib import Path
 
-from bag_tools.scoring.quick import rank
 from bag_tools.training import examples
 from bag_tools.training.fit import Fitter, by_origin
 from bag_tools.training.validation import figures, offset_for
@@ -95,27 +93,6 @@ class Study:
                 evaluated.append((frame, replace(frame, features=features).result(pipeline)))
         return by_origin(evaluated)
 
-    def preset(self, name):
-        """Other views raise other false alarms, so each preset has a threshold of its own."""
-        fitter = Fitter(load_config(name), silently, self.fitter.pipeline(self.heads[0]).detector)
-        quiet = fitter.evaluate(
-            fitter.encode_frames(self.quiet, shipped := read_learned("default")), shipped
-        )
-        curve = rank([p.truth for p, _ in quiet], [result.ranked for _, result in quiet]).tradeoff
-        threshold = math.ceil(100 * curve.thresholds[curve.at_rate(RATE) + 1]) / 100
-        evaluated = [
-            p for head, frames in self.encoded(fitter) for p in fitter.evaluate(frames, head)
-        ]
-        return {
-            "threshold": threshold,
-            **{
-                origin: figures(
-                    [p for p in evaluated + quiet if p[0].example.origin == origin], threshold
-                )
-                for origin in (OBSTACLES, ANOMALIES, "CamVid")
-            },
-        }
-
     def precision(self, name):
         """The same heads and thresholds, on features computed in another precision."""
         config = load_config(settings={"device": "cpu", "precision": name})
@@ -147,8 +124,6 @@ def main(study: Study) -> None:
     print("no zoom", study.left_out(study.folds, views=slice(1)), flush=True)
     for name in UNSEEN:
         print("unseen:", name, study.unseen(name), flush=True)
-    for name in ("fast", "accurate"):
-        print(name, study.preset(name), flush=True)
     for name in PRECISIONS:
         print(name, study.precision(name), flush=True)
 

@@ -15,9 +15,10 @@ Cells = NDArray[np.intp]
 
 
 def _cells(mask: Floats, low: Floats, high: Floats) -> Cells:
+    """The compiled loops check no index, so even a corner that is NaN must end up inside."""
     size = np.array(mask.shape[::-1])
-    low = np.minimum(np.maximum(low, 0), size - 1)
-    return np.hstack([low, np.minimum(np.maximum(high, low + 1), size)]).astype(np.intp)
+    low = np.fmin(np.fmax(low, 0), size - 1)
+    return np.hstack([low, np.fmin(np.fmax(high, low + 1), size)]).astype(np.intp)
 
 
 def _nearest_cells(mask: Floats, unit_xyxy: Floats) -> Cells:

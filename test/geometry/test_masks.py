@@ -9,6 +9,7 @@ from ovood_ros.geometry.masks import masks_inside, mean_inside, peak_inside
     [
         ((15, 10, 41, 30), np.s_[1:3, 1:5]),
         ((-1e30, -5, 1e30, np.inf), np.s_[:, :]),
+        ((np.nan,) * 4, np.s_[:1, :1]),
         ((20, 20, 20, 20), np.s_[2:3, 2:3]),
         ((900, 900, 990, 990), np.s_[5:, 7:]),
     ],
