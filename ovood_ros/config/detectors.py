@@ -14,7 +14,7 @@ class Entry:
     embeds: bool = False
     """It is an `EmbeddingDetector`."""
     int8: bool = False
-    """It has an 8-bit path for processors without bfloat16."""
+    """It has an 8-bit path for x86 processors."""
     prefers_int8: bool = False
     """That path is known to be as accurate as bfloat16, so it also runs where both exist."""
 
