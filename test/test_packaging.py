@@ -81,8 +81,7 @@ def test_the_small_install_has_the_lower_bounds_of_the_full_one():
     lines = (ROOT / "requirements-bundle.txt").read_text().splitlines()
     bounds = {line.split()[0].split(",")[0] for line in lines if not line.startswith("#")}
     declared = (ROOT / "pyproject.toml").read_text()
-    # The full install gets tokenizers through transformers.
-    assert {bound for bound in bounds if f'"{bound}' not in declared} == {"tokenizers>=0.20"}
+    assert bounds and not {bound for bound in bounds if f'"{bound}' not in declared}
 
 
 def test_colcon_and_pip_agree_on_the_version():
