@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ovood_ros.detections import Pixels
+from ovood_ros.detections import Floats, Pixels
 from ovood_ros.detectors.protocol import Detector, EmbeddingDetector, Proposals
 from ovood_ros.frames import STEP_PX, View
 
@@ -43,15 +43,25 @@ def disagreement(plain: Proposals, fast: Proposals) -> str:
     """How the best boxes differ, or "" if they agree. Rows may come in another order."""
     if not (np.isfinite(fast.scores).all() and np.isfinite(fast.boxes_xyxy).all()):
         return "its output is not finite"
-    best = np.argsort(-plain.scores[0])[:TOP]
-    shifts = np.abs(plain.boxes_xyxy[0][best, None] - fast.boxes_xyxy[0]).max(axis=2)
-    scores = np.clip([plain.scores[0][best], fast.scores[0][shifts.argmin(axis=1)]], 1e-6, 1 - 1e-6)
-    logits = np.log(scores / (1 - scores))
-    if (shift := np.median(shifts.min(axis=1))) > MAX_BOX_SHIFT:
+    best = plain.boxes_xyxy[0][np.argsort(-plain.scores[0])[:TOP]]
+    (_, expected), (shifts, logits) = _found_at(best, plain), _found_at(best, fast)
+    if (shift := np.median(shifts)) > MAX_BOX_SHIFT:
         return f"boxes move by {shift:.1%} of the view"
-    if (shift := np.median(np.abs(logits[0] - logits[1]))) > MAX_LOGIT_SHIFT:
+    if (shift := np.median(np.abs(logits - expected))) > MAX_LOGIT_SHIFT:
         return f"logits move by {shift:.2f}"
     return ""
+
+
+def _found_at(boxes_xyxy: Floats, found: Proposals) -> tuple[Floats, Floats]:
+    """For each box, the distance to the nearest proposal, and the best logit of those near it.
+
+    Many anchors give almost the same box, so the nearest alone may be another one's.
+    """
+    shifts = np.abs(boxes_xyxy[:, None] - found.boxes_xyxy[0]).max(axis=2)
+    nearest = shifts.min(axis=1)
+    near = shifts <= np.maximum(nearest, MAX_BOX_SHIFT)[:, None]
+    scores = np.where(near, found.scores[0], 0).max(axis=1).clip(1e-6, 1 - 1e-6)
+    return nearest, np.log(scores / (1 - scores))
 
 
 def _shrunk(view: View, detector: Detector) -> View:

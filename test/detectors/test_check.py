@@ -105,3 +105,12 @@ def test_only_the_real_size_can_fail_the_check(flawed_px, passes):
     view = View.whole(np.zeros((9, 9, 3), np.uint8), (960, 960))
     assert (start_checked(detector, FAST, [view], "box") == "") == passes
     assert detector.runtime.precision == ("bfloat16" if passes else "float32")
+
+
+def test_a_box_is_not_compared_with_a_faint_twin_of_it():
+    """The twins come first, and lie exactly where the plain path has its best boxes."""
+    scores = np.hstack([SCORES / 100, SCORES])
+    plain = Proposals(np.hstack([BOXES + 0.002, BOXES]), scores)
+    boxes = np.hstack([BOXES, BOXES + 0.002])
+    assert disagreement(plain, Proposals(boxes, scores)) == ""
+    assert "logits move" in disagreement(plain, Proposals(boxes, scores / 3))

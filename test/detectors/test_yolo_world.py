@@ -67,8 +67,9 @@ def config(folder, embed):
 
 @pytest.fixture(scope="module")
 def stock(config, embed):
-    def stock(rgb, text):
-        table = predict(config.detector.weights, rgb, embed([text]))
+    def stock(rgb, text, iou=1.0):
+        """By default without the library's NMS, which keeps other boxes than the pipeline's."""
+        table = predict(config.detector.weights, rgb, embed([text]), iou=iou)
         return table[:, :4], table[:, 4]
 
     return stock
@@ -115,7 +116,7 @@ def test_cuda_graphs_agree_with_float32(either):
 def test_the_baseline_makes_one_pass_for_each_prompt(config, stock):
     passes = load_stock(config.detector, TEXTS, CPU)(RGB, 1e-3)
     for text, (_, scores) in zip(TEXTS, passes, strict=True):
-        assert scores[:5] == pytest.approx(stock(RGB, text)[1][:5], abs=1e-4)
+        assert scores[:5] == pytest.approx(stock(RGB, text, iou=0.7)[1][:5], abs=1e-4)
 
 
 def test_a_missing_text_encoder_is_named_and_not_downloaded(config, monkeypatch):

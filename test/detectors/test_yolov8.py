@@ -39,7 +39,7 @@ def detector(config):
 @pytest.mark.parametrize("size_wh", SIZES_WH)
 def test_anything_is_what_the_library_reports(detector, config, size_wh):
     rgb = probe_picture(size_wh)
-    table = predict(config.detector.weights, rgb)
+    table = predict(config.detector.weights, rgb, iou=1.0)  # Without its NMS.
     for runtime in EXACT.values():
         assert_has(propose(detector, rgb, ["anything"], runtime), 0, rgb, table[:, :4], table[:, 4])
 

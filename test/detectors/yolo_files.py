@@ -26,13 +26,13 @@ def save(model, path, side_px=640):
     return str(path)
 
 
-def predict(path, rgb, text_vectors=None):
+def predict(path, rgb, text_vectors=None, **options):
     """The library's table of corners, score and class, through its own loader."""
     yolo = library().YOLO(path)
     if text_vectors is not None:
         yolo.model.txt_feats = text_vectors[None]
         yolo.model.names = dict(enumerate("abcdefgh"[: len(text_vectors)]))
         yolo.model.model[-1].nc = len(text_vectors)
-    options = {"conf": 1e-3, "device": torch.device("cpu"), "verbose": False}
+    options |= {"conf": 1e-3, "device": torch.device("cpu"), "verbose": False}
     table = yolo.predict(rgb[..., ::-1].copy(), **options)[0].boxes.data.numpy()
     return table[(table[:, 2:4] > table[:, :2]).all(axis=1)]
