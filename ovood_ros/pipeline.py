@@ -18,6 +18,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ovood_ros import stages
 from ovood_ros.config import Config, load_config
 from ovood_ros.config.keys import changed, to_flat
@@ -29,6 +31,7 @@ from ovood_ros.detectors.protocol import Detector
 from ovood_ros.encoding import encode_frames
 from ovood_ros.errors import ConfigError, ModelError
 from ovood_ros.frames import Fault, Frame, Result, Road, Segmentation
+from ovood_ros.geometry.masks import mean_inside
 from ovood_ros.models import Models
 from ovood_ros.prompts.parsing import parse_prompts
 from ovood_ros.road.finder import FrameRoad, RoadFinder
@@ -154,10 +157,11 @@ class Pipeline:
         encode = partial(encode_frames, self.detector, self._find_roads, pairs, self.config.views)
         encoded = (lambda: known) if known else encode
         if not self.segmenter or (known and all(frame.segmentation for frame in known)):
-            return encoded, list
+            return encoded, lambda: []
         images = [frame.rgb for _, frame in pairs]
         roads = [stages.supplied_road(*pair) for pair in pairs]
         first, second = self.models.lanes
+        second.wait()  # If the detector failed on the last frame, that frame may still be in it.
         return first.start(encoded), second.start(partial(self.segmenter.segment, images, roads))
 
     def _roads(self, pairs: Sequence[Pair], features: Sequence[FrameFeatures]) -> list[FrameRoad]:
@@ -215,6 +219,8 @@ class Pipeline:
         Returns the mean seconds that a batch took.
         """
         frame = Frame(probe_picture(size_wh))
+        # The filters' loop is compiled here, since this picture may give them no road or box.
+        mean_inside(np.zeros((1, 1)), np.zeros((0, 4)), size_wh)
         # Each number of cameras has its own graphs, and so has a stream's first frame.
         counts, frames = (
             (range(1, cameras + 1), 2) if self.models.captures_graphs else ([cameras], 1)

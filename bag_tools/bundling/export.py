@@ -47,6 +47,7 @@ def make_bundle(config: Config, out: Path, tell: Callable[[str], None] = print) 
         pipeline = Pipeline(changed(config, {"bundle": str(folder)}))
         pipeline.detector.encode_prompts(["box"])  # The text graph is checked when it is loaded.
         pipeline.warm_up()
+        Pipeline(changed(pipeline.config, {"precision": "int8"})).warm_up()
 
 
 def _write(config: Config, folder: Path, tell: Callable[[str], None]) -> None:

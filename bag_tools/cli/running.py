@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,7 +21,18 @@ Topics = Annotated[
 Resume = Annotated[
     bool, typer.Option("--resume", help="Go on with the run in --out from where it stopped.")
 ]
-Video = Annotated[bool, typer.Option("--video", help="Also write an annotated MP4.")]
+
+
+def _can_write(video: bool) -> bool:
+    """Refuses `--video` before a long run, and not after it."""
+    if video and not find_spec("av"):
+        raise typer.BadParameter("it needs PyAV, which is not installed; run pip install av")
+    return video
+
+
+Video = Annotated[
+    bool, typer.Option("--video", help="Also write an annotated MP4.", callback=_can_write)
+]
 
 
 def finish(run: Run, plan: Plan, video: bool) -> None:

@@ -16,7 +16,7 @@ from bag_tools.sources.source import Source, printable
 from bag_tools.sources.stills import Stills
 from bag_tools.sources.video_file import TRACK, VIDEO_SUFFIXES, VideoFile, video_tracks
 from ovood_ros.config import Config
-from ovood_ros.errors import InputError
+from ovood_ros.errors import InputError, ModelError
 from ovood_ros.wire.images import IMAGE_SUFFIXES
 from ovood_ros.wire.topics import DEPTH_TRANSPORT, base_topic, transport_topics
 
@@ -108,6 +108,8 @@ def _search(path: Path, entered: set[Path]) -> Iterator[Source | Bag | InputErro
             yield Stills(path, dataset.samples)
     except InputError as error:
         yield error
+    except ModelError as error:  # The small install reads no video.
+        yield InputError(f"cannot read {path}: {error}")
     except OSError as error:
         yield InputError(f"cannot read {error.filename or path}: {error.strerror}")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ovood_ros.detections import Floats
 from ovood_ros.detectors.patch_grid import encoded_size
 from ovood_ros.detectors.protocol import Patches, Proposals
 from ovood_ros.detectors.tokens import hashed_clip_tokens, ids_and_mask
+from ovood_ros.errors import ModelError
 from ovood_ros.frames import View
 from ovood_ros.runtime.arrays import Array
 from ovood_ros.runtime.collector import trim_heap
@@ -58,6 +60,8 @@ class BundledDetector:
     def _tokenize(self) -> Callable[[str], list[int]]:
         if self._entry.revision == RANDOM:
             return hashed_clip_tokens
+        if not find_spec("tokenizers"):
+            raise ModelError("text prompts need tokenizers; run pip install --no-deps tokenizers")
         from tokenizers import Tokenizer
 
         tokenizer = Tokenizer.from_file(str(self._bundle.file(TOKENIZER)))

@@ -33,7 +33,7 @@ class BundledModels:
     segmenter: Segmenter | None = None
 
     def __init__(self, config: Config) -> None:
-        target, fallback = choose_target(config.device, config.precision), ""
+        target, fallbacks = choose_target(config.device, config.precision), []
         threads = limit_threads(config.threads)
         self._bundle = bundle = Bundle(config.bundle, threads)
         self._check_settings(config)
@@ -44,8 +44,9 @@ class BundledModels:
             except ModelError as error:
                 if not (spare := next_best(target, config.device, config.precision)):
                     raise
-                target, fallback = spare, f"the CPU runs in {spare.precision}, because {error}"
-                logger.warning("%s", fallback)
+                target = spare
+                fallbacks.append(f"the CPU runs in {spare.precision}, because {error}")
+                logger.warning("%s", fallbacks[-1])
         trim_heap()
         self.facts: dict[str, Any] = {
             "weights_revision": bundle.manifest.detector.revision,
@@ -53,7 +54,7 @@ class BundledModels:
             "device": target.device,
             "precision": target.precision,
             "fast": False,
-            "fallback": fallback,
+            "fallback": "; ".join(fallbacks),
         }
 
     def _open(self, config: Config, target: Target, threads: int) -> None:

@@ -18,7 +18,8 @@ def _cells(mask: Floats, low: Floats, high: Floats) -> Cells:
     """The compiled loops check no index, so even a corner that is NaN must end up inside."""
     size = np.array(mask.shape[::-1])
     low = np.fmin(np.fmax(low, 0), size - 1)
-    return np.hstack([low, np.fmin(np.fmax(high, low + 1), size)]).astype(np.intp)
+    high = np.fmin(np.fmax(high, low + 1), size)
+    return np.hstack([low, high]).astype(np.intp, order="C")  # Each order is compiled apart.
 
 
 def _nearest_cells(mask: Floats, unit_xyxy: Floats) -> Cells:

@@ -29,6 +29,9 @@ class Lane:
         """Returns a function that gives the job's output, or raises its error. Call it once."""
         return job
 
+    def wait(self) -> None:
+        """Returns when no job runs, not even one whose output nobody has asked for."""
+
 
 class ThreadLane(Lane):
     """Runs each job at once, in a thread of its own. `prepare` runs there first."""
@@ -39,3 +42,6 @@ class ThreadLane(Lane):
 
     def start(self, job: Callable[[], Output]) -> Callable[[], Output]:
         return self._thread.submit(job).result
+
+    def wait(self) -> None:
+        self._thread.submit(lambda: None).result()

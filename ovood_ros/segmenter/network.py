@@ -77,7 +77,7 @@ def checked_network(backbone: str, decoder: Decoder, runtime: Runtime) -> tuple[
     probe = [View.whole(probe_picture((640, 360)), (336, 196))]
     try:
         fast = Network(model, decoder, runtime)
-        pairs = zip(plain(probe)[0][1:], fast(probe)[0][1:], strict=True)
+        pairs = zip(plain(probe, windows=2)[0][1:], fast(probe, windows=2)[0][1:], strict=True)
         shift = np.max([np.abs(exact - own).mean() for exact, own in pairs])
         if shift <= MAX_LOGIT_SHIFT:
             return fast, ""

@@ -112,9 +112,11 @@ def test_the_offline_tool_runs_in_the_small_install(folder, tmp_path):
     assert len(run["facts"]["bundle_sha256"]) == 64
     assert "onnxruntime" in run["libraries"] and "torch" not in run["libraries"]
     (tmp_path / "drive.mp4").write_bytes(bytes(100))
-    command = ["detect", tmp_path / "drive.mp4", "--out", tmp_path / "other", *options]
-    done = subprocess.run([sys.executable, "-c", script, *command], capture_output=True, text=True)
-    assert done.returncode and "pip install av" in done.stderr and "Traceback" not in done.stderr
+    for source in [tmp_path / "drive.mp4"], [tmp_path / "frame.jpg", "--video"]:
+        command = [sys.executable, "-c", script, "detect", *source, "--out", tmp_path / "other"]
+        done = subprocess.run([*command, *options], capture_output=True, text=True)
+        assert done.returncode and "PyAV" in done.stderr and "Traceback" not in done.stderr
+        assert not (tmp_path / "other").exists()
 
 
 @pytest.mark.accept

@@ -113,3 +113,8 @@ def test_a_stored_config_lets_a_later_setting_reach_the_cameras_that_inherit_it(
     for result in load_config(file=file, settings=later), changed(config, later):
         mounts = [result.of_camera(name).mount for name in "ab"]
         assert [(mount.height_m, mount.pitch_deg) for mount in mounts] == [(3, 5), (2, 5)]
+
+
+def test_a_run_that_stored_strips_but_no_windows_had_one(tmp_path):
+    config = from_text(tmp_path, "config: {segmenter: {zoom_width_px: 756}}", "utf-8")
+    assert config.segmenter.zoom_windows == 1

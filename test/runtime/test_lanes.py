@@ -1,6 +1,7 @@
 """The detector and the segmenter at the same time, on tiny models."""
 
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -71,3 +72,13 @@ def test_an_error_in_either_reaches_the_caller_and_spoils_no_later_frame(pipelin
         patch.setattr(getattr(pipeline, model), name, fail)
         pipeline(WIDE)
     np.testing.assert_array_equal(pipeline(WIDE).anomaly_map, before.anomaly_map)
+
+
+def test_frames_on_which_the_detector_fails_do_not_pile_up_in_the_segmenter(pipeline, monkeypatch):
+    finished = []
+    monkeypatch.setattr(pipeline.detector, "encode_views", lambda _: 1 / 0)
+    monkeypatch.setattr(pipeline.segmenter, "segment", lambda *_: finished.append(time.sleep(0.05)))
+    for failed in range(5):
+        with pytest.raises(ZeroDivisionError):
+            pipeline(WIDE)
+        assert len(finished) >= failed
