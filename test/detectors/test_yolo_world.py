@@ -67,9 +67,8 @@ def config(folder, embed):
 
 @pytest.fixture(scope="module")
 def stock(config, embed):
-    def stock(rgb, text, iou=1.0):
-        """By default without the library's NMS, which keeps other boxes than the pipeline's."""
-        table = predict(config.detector.weights, rgb, embed([text]), iou=iou)
+    def stock(rgb, text):
+        table = predict(config.detector.weights, rgb, embed([text]), iou=1.0)  # Without its NMS.
         return table[:, :4], table[:, 4]
 
     return stock
@@ -113,10 +112,11 @@ def test_cuda_graphs_agree_with_float32(either):
     assert_reduced_precision_agrees(either[1], TEXTS, runtime)
 
 
-def test_the_baseline_makes_one_pass_for_each_prompt(config, stock):
+def test_the_baseline_makes_one_pass_for_each_prompt(config, embed):
     passes = load_stock(config.detector, TEXTS, CPU)(RGB, 1e-3)
     for text, (_, scores) in zip(TEXTS, passes, strict=True):
-        assert scores[:5] == pytest.approx(stock(RGB, text, iou=0.7)[1][:5], abs=1e-4)
+        table = predict(config.detector.weights, RGB, embed([text]))
+        assert scores[:5] == pytest.approx(table[:5, 4], abs=1e-4)
 
 
 def test_a_missing_text_encoder_is_named_and_not_downloaded(config, monkeypatch):
