@@ -5,7 +5,7 @@
     views.zoom_shares: [0.35]
     views.zoom_width_px: 576
     views.zoom_height_px: 192
-    segmenter.side_px: 336  # Under this, the check of visibility misses small spots of mud or glare.
+    segmenter.side_px: 336  # Under this, the check of visibility misses more spots of mud or glare.
     segmenter.zoom_shares: [0.6, 0.3]
     segmenter.zoom_width_px: 546
     segmenter.zoom_height_px: 112

@@ -161,7 +161,7 @@ class Pipeline:
         images = [frame.rgb for _, frame in pairs]
         roads = [stages.supplied_road(*pair) for pair in pairs]
         first, second = self.models.lanes
-        second.wait()  # If the detector failed on the last frame, that frame may still be in it.
+        second.wait()  # After an error in the detector, the segmenter may still be at work.
         return first.start(encoded), second.start(partial(self.segmenter.segment, images, roads))
 
     def _roads(self, pairs: Sequence[Pair], features: Sequence[FrameFeatures]) -> list[FrameRoad]:

@@ -105,7 +105,8 @@ def read_values(path: Path) -> dict[str, Any]:
         # A run stores every key, so one that lacks these was made before there was a segmenter.
         tree = {"segmenter": {"enabled": False}, **tree[RUN_KEY]}
         if isinstance(segmenter := tree["segmenter"], dict) and "zoom_width_px" in segmenter:
-            segmenter.setdefault("zoom_windows", 1)  # Nor were there windows at first.
+            # A run that lacks this key saw each strip as one window.
+            segmenter.setdefault("zoom_windows", 1)
     try:
         sections = node_sections(tree)
         if len(named := [node for node in sections if "*" not in node]) > 1:

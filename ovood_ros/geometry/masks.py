@@ -19,7 +19,8 @@ def _cells(mask: Floats, low: Floats, high: Floats) -> Cells:
     size = np.array(mask.shape[::-1])
     low = np.fmin(np.fmax(low, 0), size - 1)
     high = np.fmin(np.fmax(high, low + 1), size)
-    return np.hstack([low, high]).astype(np.intp, order="C")  # Each order is compiled apart.
+    # numba would compile the loops again for an array in Fortran order.
+    return np.hstack([low, high]).astype(np.intp, order="C")
 
 
 def _nearest_cells(mask: Floats, unit_xyxy: Floats) -> Cells:

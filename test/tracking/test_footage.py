@@ -50,8 +50,8 @@ def test_the_dog_is_one_track_and_none_of_its_boxes_lies_beside_it(data, precisi
     [on_dog] = [own for own in tracks if max(own) > 0.2]
     print(f"{precision}: the dog has its id in {len(on_dog)} frames; {len(tracks)} tracks in all")
     assert min(on_dog) > 0.2
-    if (precision, len(on_dog)) in (("bfloat16", 39), ("float32", 38)):
-        pytest.xfail(f"in {precision} the track has only {len(on_dog)} frames")
+    if precision == "bfloat16" and len(on_dog) == 39:
+        pytest.xfail("in bfloat16 the track is one frame short")
     assert len(on_dog) >= 40
 
 
